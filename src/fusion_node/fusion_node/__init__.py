@@ -1,0 +1,1 @@
+"""Sensor fusion that goes on while sensors fail."""

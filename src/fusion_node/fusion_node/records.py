@@ -1,0 +1,87 @@
+"""What generators and fusion say, as plain values. The ROS messages mirror these."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from vedette_core.arrays import Floats
+from vedette_core.units import SECOND
+
+Status = Literal["never_seen", "stale", "invalid", "ok"]
+State = Literal["never_seen", "stale", "invalid", "damaged", "ok"]
+EventKind = Literal["target_began", "target_ended", "sensor_failed", "sensor_recovered"]
+
+
+def _nothing() -> Floats:
+    return np.empty(0, np.float32)
+
+
+@dataclass(slots=True)
+class Estimate:
+    """One sensor's report on the window that ends at `stamp_ns`.
+
+    `hidden` is its place in the shared space and `signature` describes the signal itself.
+    Both are empty unless `status` is ok. `clock_offset_ns` is arrival minus stamp.
+    """
+
+    sensor: str
+    model_id: str
+    stamp_ns: int
+    status: Status
+    reason: str = ""
+    coverage: float = 0.0
+    clock_offset_ns: int = 0
+    hidden: Floats = field(default_factory=_nothing)
+    signature: Floats = field(default_factory=_nothing)
+
+
+@dataclass(slots=True)
+class SensorHealth:
+    state: State
+    reason: str = ""
+    damage: float | None = None
+    doc: float = 0.0
+    coverage: float = 0.0
+
+
+@dataclass(slots=True)
+class Decision:
+    """The fused result for the window that ends at `stamp_ns`. `label` is None when unknown."""
+
+    stamp_ns: int
+    label: str | None
+    doc: float
+    conflict: float
+    probabilities: dict[str, float]
+    sensors: dict[str, SensorHealth]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "stamp": self.stamp_ns / SECOND,
+            "label": self.label,
+            "doc": self.doc,
+            "conflict": self.conflict,
+            "probabilities": self.probabilities,
+            "sensors": {
+                name: {
+                    "state": health.state,
+                    "damage": health.damage,
+                    "doc": health.doc,
+                    "coverage": health.coverage,
+                    "reason": health.reason,
+                }
+                for name, health in self.sensors.items()
+            },
+        }
+
+
+@dataclass(slots=True)
+class Event:
+    """`subject` is a class or a sensor. `names` are the people seen while a target lasted."""
+
+    stamp_ns: int
+    kind: EventKind
+    subject: str
+    reason: str = ""
+    names: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""Face recognition on visible and thermal cameras."""

@@ -1,0 +1,1 @@
+"""What every Vedette node shares: rigs, messages, bags, model folders and inference."""

@@ -1,0 +1,55 @@
+"""The `vedette` command. A verb's module is imported only when it runs, so help is instant."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from vedette_core.errors import VedetteError
+
+# Verb: its module in `verbs`, which holds a Typer `app`, and its line in the help.
+VERBS = {
+    "run": ("run", "Start the nodes for a rig, or the demo."),
+    "watch": ("watch", "Show live decisions, sensor health and faces."),
+    "doctor": ("doctor", "Check the install, the model and the live topics."),
+    "record": ("record", "Record a rig's topics and your labels."),
+    "inspect": ("inspect", "Describe a bag, and start a rig or labels from it."),
+    "import": ("import_csv", "Turn CSV recordings into bags."),
+    "simulate": ("simulate", "Write simulated bags with their rig and labels."),
+    "train": ("train", "Train a fusion model on labelled bags."),
+    "replay": ("replay", "Run bags through a model and save its decisions."),
+    "evaluate": ("evaluate", "Report how a model holds up when sensors fail."),
+    "faces": ("faces", "Enrol and identify people; train and evaluate adapters."),
+}
+
+
+def _overview() -> typer.Typer:
+    app = typer.Typer(
+        help="Sensor fusion that survives failing sensors, and faces on visible and thermal.",
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+    )
+    for verb, (_, summary) in VERBS.items():
+        app.command(verb, help=summary)(lambda: None)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        if arguments and arguments[0] in VERBS:
+            module = import_module(f"vedette_tools.verbs.{VERBS[arguments[0]][0]}")
+            module.app(arguments[1:], prog_name=f"vedette {arguments[0]}")
+        else:
+            _overview()(arguments, prog_name="vedette")
+    except (VedetteError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except ModuleNotFoundError as error:
+        if error.name != "torch":
+            raise
+        sys.exit('error: training needs PyTorch; in the checkout, run: pip install ".[train]"')
+
+
+if __name__ == "__main__":
+    main()

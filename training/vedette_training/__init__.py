@@ -1,0 +1,1 @@
+"""Training, calibration and export. The only package that imports torch."""

@@ -1,17 +1,33 @@
-"""The one place that runs ONNX graphs."""
+"""The one place that runs ONNX graphs. Import the runtimes only through this module.
 
-import onnxruntime
+Both runtimes report usage to their makers by default, starting at import.
+"""
+
+import os
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, Protocol
 
 from vedette_core.arrays import Array
 from vedette_core.errors import VedetteError
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
 
+class Runner(Protocol):
+    def run(self, batch: Array) -> list[Array]: ...
+
+
 class Engine:
-    """A loaded graph with one input."""
+    """A graph with one input, on ONNX Runtime."""
 
     def __init__(self, graph: bytes, *, device: str = "cpu", threads: int = 1) -> None:
+        import onnxruntime
+
         available = [
             name
             for name, provider in _PROVIDERS.items()
@@ -30,3 +46,51 @@ class Engine:
 
     def run(self, batch: Array) -> list[Array]:
         return self._session.run(None, {self._input: batch})
+
+
+def _openvino() -> Any:
+    # Importing OpenVINO's converter sends a usage event. OpenVINO carries on without it.
+    sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
+    return import_module("openvino")
+
+
+class OpenVinoEngine:
+    """A graph with one input, on OpenVINO. `precision` is f32 or bf16."""
+
+    def __init__(self, graph: bytes, *, threads: int = 1, precision: str = "f32") -> None:
+        core = _openvino().Core()
+        settings = {
+            "INFERENCE_NUM_THREADS": threads,
+            "INFERENCE_PRECISION_HINT": precision,
+            "ENABLE_CPU_PINNING": False,
+        }
+        compiled = core.compile_model(core.read_model(graph), "CPU", settings)
+        self._request = compiled.create_infer_request()
+
+    def run(self, batch: Array) -> list[Array]:
+        self._request.set_input_tensor(_openvino().Tensor(batch, shared_memory=True))
+        self._request.infer(share_outputs=True)
+        return [tensor.data.copy() for tensor in self._request.output_tensors]
+
+
+def convolution_engine(
+    graph: bytes,
+    probe: Array,
+    agree: Callable[[list[Array], list[Array]], bool],
+    *,
+    device: str = "cpu",
+    threads: int = 1,
+) -> Runner:
+    """The fastest engine here for a 2-D convolutional network.
+
+    It computes in bfloat16 where the processor has it, provided that its outputs for `probe`
+    `agree` with those in full precision on this machine.
+    """
+    if device != "cpu" or find_spec("openvino") is None:
+        return Engine(graph, device=device, threads=threads)
+    if "BF16" in _openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+        exact = OpenVinoEngine(graph, threads=threads).run(probe)
+        reduced = OpenVinoEngine(graph, threads=threads, precision="bf16")
+        if agree(reduced.run(probe), exact):
+            return reduced
+    return OpenVinoEngine(graph, threads=threads)

@@ -1,54 +1,187 @@
 """The rig file: sensors, classes and cameras."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-import yaml
-from pydantic import Field, PositiveFloat
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from vedette_core import limits
 from vedette_core.cameras import Faces
+from vedette_core.fields import parse_field
+from vedette_core.names import fold, full_type_name
 from vedette_core.settings import Settings
+from vedette_core.settings_file import load_settings
 from vedette_core.units import to_ns
 
 Kind = Literal["numbers", "waveform", "image"]
+SampleFormat = Literal["U8", "S8", "S16LE", "S16BE", "S24LE", "S32LE", "F32LE", "F64LE"]
+
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+SAMPLE_BLOCK = "vedette_msgs/msg/SampleBlock"
+_AUDIO = ("AudioData", "AudioDataStamped", "Audio", "AudioStamped")
+
+
+def kind_of(type_name: str) -> Kind:
+    package, _, name = type_name.partition("/msg/")
+    if type_name in (IMAGE, COMPRESSED_IMAGE):
+        return "image"
+    if type_name == SAMPLE_BLOCK or (package == "audio_common_msgs" and name in _AUDIO):
+        return "waveform"
+    return "numbers"
+
+
+def absolute_topic(topic: str) -> str:
+    """The name that a rig's topic has in a bag."""
+    return topic if topic.startswith("/") else f"/{topic}"
+
+
+def _check_name(name: str) -> str:
+    if not name.strip() or len(name) > limits.MAX_NAME_LENGTH:
+        raise ValueError(f"a name needs 1 to {limits.MAX_NAME_LENGTH} characters")
+    if re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", name):
+        raise ValueError(f"{name!r} holds a control character; remove it")
+    return name
+
+
+def _check_topic(topic: str) -> str:
+    if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", topic, re.ASCII):
+        raise ValueError(
+            f"{topic!r} is not a ROS topic; use letters, digits and _ between slashes, "
+            "as `ros2 topic list` prints it"
+        )
+    return topic
+
+
+def _check_type(name: str) -> str:
+    full = full_type_name(name)
+    if not re.fullmatch(r"[a-z][a-z0-9_]*/msg/[A-Z][A-Za-z0-9]*", full):
+        raise ValueError(f"{name!r} is not a message type; write it like sensor_msgs/msg/Imu")
+    return full
+
+
+def _check_field(field: str) -> str:
+    parse_field(field)
+    return field
+
+
+def _check_distinct(names: Iterable[str]) -> None:
+    seen: dict[str, str] = {}
+    for name in names:
+        if fold(name) in seen:
+            raise ValueError(f"{name!r} repeats {seen[fold(name)]!r}; remove or rename one")
+        seen[fold(name)] = name
+
+
+def one_or_many(value: object) -> object:
+    """Lets a list of one item be written without its brackets."""
+    return [value] if isinstance(value, str) and "," not in value else value
+
+
+Name = Annotated[str, AfterValidator(_check_name)]
+Topic = Annotated[str, AfterValidator(_check_topic)]
+TypeName = Annotated[str, AfterValidator(_check_type)]
+FieldPath = Annotated[str, AfterValidator(_check_field)]
+Duration = Annotated[float, Field(ge=limits.MIN_HOP_S, le=limits.MAX_WINDOW_S)]
 
 
 class Qos(Settings):
     reliability: Literal["best_effort", "reliable"] = "best_effort"
-    depth: int | None = Field(default=None, gt=0)
+    depth: int | None = Field(default=None, gt=0, le=100_000)
 
 
 class Sensor(Settings):
-    """`rate` counts samples a second: messages for most types, waveform samples for blocks."""
+    """`rate` counts samples a second: messages for most types, waveform samples for blocks.
 
-    topic: str
-    type: str
-    rate: PositiveFloat
-    fields: tuple[str, ...] = ()
+    `channels` and `sample_format` describe audio whose messages are bare bytes.
+    """
+
+    topic: Topic
+    type: TypeName
+    rate: float = Field(ge=limits.MIN_RATE_HZ, le=limits.MAX_RATE_HZ)
+    fields: Annotated[tuple[FieldPath, ...], BeforeValidator(one_or_many)] = ()
+    channels: int = Field(default=1, ge=1, le=64)
+    sample_format: SampleFormat = "S16LE"
     stamp: Literal["header", "arrival"] = "header"
-    offset: float = 0.0
-    window: PositiveFloat | None = None
+    offset: float = Field(default=0.0, ge=-(2**32), le=2**32)
+    window: Duration | None = None
     min_coverage: float = Field(default=0.5, gt=0, le=1)
-    max_age: PositiveFloat | None = None
-    host: str | None = None
+    max_age: Duration | None = None
+    host: Name | None = None
     qos: Qos = Qos()
+
+    @model_validator(mode="after")
+    def _keys_suit_the_type(self) -> "Sensor":
+        if self.fields and self.kind != "numbers":
+            raise ValueError(f"a {self.type} is used whole; remove `fields`")
+        if (self.channels, self.sample_format) != (1, "S16LE") and "/AudioData" not in self.type:
+            raise ValueError(
+                "`channels` and `sample_format` are only for AudioData and AudioDataStamped"
+            )
+        if repeated := [field for field in set(self.fields) if self.fields.count(field) > 1]:
+            raise ValueError(f"the field {min(repeated)!r} is listed twice")
+        return self
+
+    @field_validator("fields", mode="before")
+    @classmethod
+    def _not_too_many(cls, fields: object) -> object:
+        if isinstance(fields, list) and len(fields) > limits.MAX_CHANNELS:
+            raise ValueError(f"more than the limit of {limits.MAX_CHANNELS} fields")
+        return fields
 
     @property
     def kind(self) -> Kind:
-        if self.type in ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"):
-            return "image"
-        if self.type.startswith("audio_common_msgs/") or self.type.endswith("/SampleBlock"):
-            return "waveform"
-        return "numbers"
+        return kind_of(self.type)
+
+    @property
+    def bag_topic(self) -> str:
+        return absolute_topic(self.topic)
 
 
 class Rig(Settings):
-    window: PositiveFloat = 1.0
-    hop: PositiveFloat = 0.5
-    classes: tuple[str, ...] = ()
-    sensors: dict[str, Sensor] = Field(default_factory=dict)
+    version: int = Field(default=1, ge=1, le=1)
+    window: Duration = 1.0
+    hop: Duration = 0.5
+    classes: tuple[Name, ...] = ()
+    sensors: dict[Name, Sensor] = Field(default_factory=dict)
     faces: Faces | None = None
     credit: str = ""
+
+    @field_validator("classes")
+    @classmethod
+    def _check_classes(cls, classes: tuple[str, ...]) -> tuple[str, ...]:
+        if len(classes) > limits.MAX_CLASSES:
+            raise ValueError(f"{len(classes)} is more than the limit of {limits.MAX_CLASSES}")
+        _check_distinct(classes)
+        return classes
+
+    @field_validator("sensors")
+    @classmethod
+    def _check_sensors(cls, sensors: dict[str, Sensor]) -> dict[str, Sensor]:
+        if len(sensors) > limits.MAX_SENSORS:
+            raise ValueError(f"{len(sensors)} is more than the limit of {limits.MAX_SENSORS}")
+        _check_distinct(sensors)
+        types: dict[str, str] = {}
+        for name, sensor in sensors.items():
+            if types.setdefault(sensor.bag_topic, sensor.type) != sensor.type:
+                raise ValueError(
+                    f"{name!r} reads {sensor.topic} as {sensor.type}, but another sensor reads it "
+                    f"as {types[sensor.bag_topic]}; a topic has one type"
+                )
+        return sensors
+
+    @model_validator(mode="after")
+    def _check_window_sizes(self) -> "Rig":
+        for name, sensor in self.sensors.items():
+            samples = (sensor.window or self.window) * sensor.rate
+            if samples > limits.MAX_WINDOW_SAMPLES:
+                raise ValueError(
+                    f"sensors.{name}: a window holds {samples:,.0f} samples, over the limit of "
+                    f"{limits.MAX_WINDOW_SAMPLES:,}; give this sensor a shorter `window`"
+                )
+        return self
 
     @property
     def hop_ns(self) -> int:
@@ -59,4 +192,4 @@ class Rig(Settings):
 
 
 def load_rig(path: Path) -> Rig:
-    return Rig.model_validate(yaml.safe_load(path.read_bytes()))
+    return load_settings(path, Rig)

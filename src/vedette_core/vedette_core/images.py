@@ -1,0 +1,186 @@
+"""The one image decoder: a strided view of the message, then OpenCV. It agrees with cv_bridge."""
+
+import copy
+import re
+import struct
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from vedette_core.arrays import Array
+from vedette_core.errors import MessageError
+from vedette_core.fields import as_numbers, like
+from vedette_core.limits import MAX_IMAGE_PIXELS
+
+_DEPTHS = {"8U": "u1", "8S": "i1", "16U": "u2", "16S": "i2", "32S": "i4", "32F": "f4", "64F": "f8"}
+_YUV = {"yuv422": "UYVY", "uyvy": "UYVY", "yuv422_yuy2": "YUY2", "yuyv": "YUY2"}
+# OpenCV names a Bayer pattern from its second row and column.
+_BAYER = {"rggb": "BG", "bggr": "RG", "gbrg": "GR", "grbg": "GB"}
+_PNG = b"\x89PNG\r\n\x1a\n"
+_DEPTH_HEADER = struct.Struct("<iff")
+
+
+class _Layout(NamedTuple):
+    """The conversions are OpenCV's codes; None where the pixels are already in that form."""
+
+    dtype: str
+    channels: int
+    to_bgr: int | None = None
+    to_grey: int | None = None
+    has_chroma_plane: bool = False
+
+
+def decode_image(message: Any) -> Array:
+    """An Image or CompressedImage as (H, W) or (H, W, 3) BGR, in its own dtype. May be read-only."""
+    if hasattr(message, "format"):
+        return _decompress(message, cv2.IMREAD_ANYCOLOR)
+    layout = _layout(message)
+    return _convert(_pixels(message, layout), layout.to_bgr)
+
+
+def read_grey(message: Any) -> Array:
+    """(H, W) in the message's dtype and units. A depth image's holes, NaN or infinite, read 0."""
+    if hasattr(message, "format"):
+        grey = _decompress(message, cv2.IMREAD_GRAYSCALE)
+    else:
+        layout = _layout(message)
+        grey = _convert(_pixels(message, layout), layout.to_grey)
+    if grey.dtype.kind == "f" and not (finite := np.isfinite(grey)).all():
+        if not finite.any():
+            raise MessageError("every pixel is NaN or infinite")
+        grey = np.where(finite, grey, 0)
+    return grey
+
+
+def with_grey(message: Any, grey: Array) -> Any:
+    """A copy of the message that shows `grey` (H, W), in the same depth and without loss."""
+    old = read_grey(message)
+    grey = like(old, grey).reshape(np.shape(grey))
+    changed = copy.copy(message)
+    if hasattr(message, "format"):
+        changed.format = "tiff" if grey.dtype.kind == "f" else "png"
+        data = cv2.imencode(f".{changed.format}", grey)[1]
+    else:
+        layout = _layout(message)
+        if layout.channels > 1 or layout.to_grey is not None:
+            changed.encoding = grey_encoding(grey.dtype)
+        changed.height, changed.width = grey.shape
+        changed.step, changed.is_bigendian = grey.shape[1] * grey.itemsize, 0
+        data = grey.view(np.uint8)
+    changed.data = like(message.data, data)
+    return changed
+
+
+def grey_encoding(dtype: np.dtype[Any]) -> str:
+    depth = next(name for name, code in _DEPTHS.items() if dtype == code)
+    return {"8U": "mono8", "16U": "mono16"}.get(depth, f"{depth}C1")
+
+
+def _layout(message: Any) -> _Layout:
+    if not hasattr(message, "encoding"):
+        raise MessageError("the message is not an Image or a CompressedImage")
+    return _layout_of(message.encoding)
+
+
+@lru_cache(maxsize=64)
+def _layout_of(encoding: str) -> _Layout:
+    def converted(dtype: str, channels: int, source: str, suffix: str = "") -> _Layout:
+        codes = (getattr(cv2, f"COLOR_{source}2{to}{suffix}", None) for to in ("BGR", "GRAY"))
+        return _Layout(dtype, channels, next(codes), next(codes), suffix.startswith("_NV"))
+
+    name = encoding.lower()
+    if match := re.fullmatch(r"(mono|rgba?|bgra?|bayer_(rggb|bggr|gbrg|grbg))(8|16)", name):
+        dtype = _DEPTHS[f"{match[3]}U"]
+        if match[2]:
+            return converted(dtype, 1, f"Bayer{_BAYER[match[2]]}")
+        if match[1] == "mono":
+            return _Layout(dtype, 1)
+        return converted(dtype, len(match[1]), match[1].upper())
+    if name in _YUV:
+        return converted("u1", 2, "YUV", f"_{_YUV[name]}")
+    if name in ("nv12", "nv21"):
+        return converted("u1", 1, "YUV", f"_{name.upper()}")
+    if match := re.fullmatch(r"(8U|8S|16U|16S|32S|32F|64F)(?:C([134]))?", encoding.upper()):
+        channels = int(match[2] or 1)
+        if channels == 1:
+            return _Layout(_DEPTHS[match[1]], 1)
+        if match[1] in ("8U", "16U", "32F"):
+            return converted(_DEPTHS[match[1]], channels, "BGRA"[:channels])
+    raise MessageError(
+        f"the image encoding {encoding!r} is not supported; have the driver send a mono, RGB, "
+        "BGR, Bayer, YUV 4:2:2, NV12, NV21, 16UC1 or 32FC1 image"
+    )
+
+
+def _check_size(width: int, height: int) -> None:
+    if not 0 < width * height <= MAX_IMAGE_PIXELS:
+        raise MessageError(
+            f"the image is {width}x{height}; it must have 1 to {MAX_IMAGE_PIXELS:,} pixels"
+        )
+
+
+def _pixels(message: Any, layout: _Layout) -> Array:
+    width, rows, step = message.width, message.height, message.step
+    _check_size(width, rows)
+    if layout.has_chroma_plane:
+        rows += rows // 2
+    dtype = np.dtype((">" if message.is_bigendian else "<") + layout.dtype)
+    data = as_numbers(message.data)
+    pixel = layout.channels * dtype.itemsize
+    if step < width * pixel or data.size != rows * step:
+        raise MessageError(
+            f"{data.size} bytes in rows of {step} are not a {width}x{message.height} "
+            f"{message.encoding} image"
+        )
+    strides = (step, pixel, dtype.itemsize)
+    pixels: Array = np.ndarray((rows, width, layout.channels), dtype, data, 0, strides)
+    if not (dtype.isnative and pixels.flags.aligned):
+        pixels = pixels.astype(layout.dtype)
+    return pixels[:, :, 0] if layout.channels == 1 else pixels
+
+
+def _convert(pixels: Array, code: int | None) -> Array:
+    try:
+        return pixels if code is None else cv2.cvtColor(pixels, code)
+    except cv2.error:
+        raise MessageError(
+            f"the image's size, {pixels.shape[1]}x{pixels.shape[0]}, does not suit its encoding"
+        ) from None
+
+
+def _decompress(message: Any, colours: int) -> Array:
+    data = as_numbers(message.data)
+    # compressed_depth_image_transport puts its quantisation in front of a PNG.
+    is_depth = "compressedDepth" in message.format
+    picture = data[_DEPTH_HEADER.size :] if is_depth else data
+    if size := _declared_size(picture.data):
+        _check_size(*size)
+    try:
+        image = cv2.imdecode(picture, colours | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION)
+    except cv2.error:
+        image = None
+    if image is None:
+        raise MessageError(
+            f"the {message.format!r} image cannot be decoded; it must be a whole JPEG, PNG or TIFF"
+        )
+    _check_size(image.shape[1], image.shape[0])
+    if is_depth and message.format.startswith("32F"):
+        _, scale, shift = _DEPTH_HEADER.unpack_from(data.data)
+        with np.errstate(all="ignore"):
+            return np.where(image > 0, scale / (image - shift), np.nan).astype(np.float32)
+    return image
+
+
+def _declared_size(data: memoryview) -> tuple[int, int] | None:
+    """A PNG's or JPEG's width and height, so that a huge one is refused before it is unpacked."""
+    if data[:8] == _PNG and len(data) >= 24:
+        return struct.unpack_from(">II", data, 16)
+    at = 2 if data[:2] == b"\xff\xd8" else len(data)
+    while at + 9 <= len(data) and data[at] == 0xFF:
+        marker, length, _, height, width = struct.unpack_from(">BHBHH", data, at + 1)
+        if marker in (0xC0, 0xC1, 0xC2):
+            return width, height
+        at += 2 + length
+    return None

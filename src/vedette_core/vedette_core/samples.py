@@ -1,0 +1,154 @@
+"""From a message to its sensor's samples, and back. rclpy and rosbags messages both work."""
+
+import copy
+from collections.abc import Callable
+from functools import partial
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from vedette_core import audio
+from vedette_core.arrays import Array
+from vedette_core.errors import MessageError
+from vedette_core.fields import Joint, Path, as_numbers, assign, follow, resolve, usual_fields
+from vedette_core.limits import MAX_CHANNELS
+from vedette_core.rig import Sensor
+from vedette_core.units import SECOND
+
+Reader = Callable[[Any], Any]
+Writer = Callable[[Any, Any], Any]
+
+# Type: the field of distances, and the field that gives the farthest it can see.
+_RANGERS = {
+    "sensor_msgs/msg/LaserScan": ("ranges", "range_max"),
+    "sensor_msgs/msg/Range": ("range", "max_range"),
+}
+
+
+class OtherJointsError(MessageError):
+    """The message comes from another publisher on a shared topic. It is no fault: skip it."""
+
+
+def stamp_ns(message: Any) -> int | None:
+    try:
+        stamp = message.header.stamp
+        return stamp.sec * SECOND + stamp.nanosec
+    except AttributeError:
+        return None
+
+
+def sample_reader(sensor: Sensor) -> Reader:
+    """A function from a message to its samples, which raises MessageError for a bad message.
+
+    numbers: a flat sequence of C numbers. waveform: (n, C) float32. image: (H, W) grey, in the
+    message's own dtype. The caller checks C and that numbers are finite, once for each window.
+    """
+    if sensor.kind == "image":
+        from vedette_core.images import read_grey
+
+        return read_grey
+    if sensor.kind == "waveform":
+        return partial(audio.read_waveform, sensor)
+    return _number_reader(sensor)
+
+
+def sample_writer(sensor: Sensor) -> Writer:
+    """The inverse of `sample_reader`: a function that gives a copy of a message with new samples."""
+    if sensor.kind == "image":
+        from vedette_core.images import with_grey
+
+        return with_grey
+
+    def write(message: Any, values: Any) -> Any:
+        changed = copy.deepcopy(message)
+        if sensor.kind == "waveform":
+            audio.write_waveform(sensor, changed, values)
+            return changed
+        at = 0
+        for path in _paths(sensor, message):
+            size = as_numbers(follow(message, path)).size
+            assign(changed, path, values[at : at + size])
+            at += size
+        return changed
+
+    return write
+
+
+def _paths(sensor: Sensor, message: Any) -> list[Path]:
+    fields = sensor.fields or usual_fields(sensor.type, message)
+    if not fields:
+        raise MessageError(f"this {sensor.type} holds no numbers")
+    return [path for field in fields for path in resolve(message, field)]
+
+
+def _number_reader(sensor: Sensor) -> Reader:
+    get: Reader | None = None
+
+    def read(message: Any) -> Any:
+        nonlocal get
+        if get is None:
+            get = _getter(sensor, message)
+        try:
+            return get(message)
+        except (AttributeError, IndexError) as error:
+            raise MessageError(f"the message lacks a field: {error}") from None
+
+    return read
+
+
+def _getter(sensor: Sensor, message: Any) -> Reader:
+    """The cheapest function that reads the sensor's fields from messages like this one."""
+    paths = _paths(sensor, message)
+    found = [follow(message, path) for path in paths]
+    channels = sum(as_numbers(value).size for value in found)
+    if channels > MAX_CHANNELS:
+        raise MessageError(
+            f"{channels} values in a message is over the limit of {MAX_CHANNELS}; "
+            "take a part, as in fields: ['data[0:4096]']"
+        )
+    if sensor.type in _RANGERS:
+        return partial(_read_ranger, paths, *_RANGERS[sensor.type])
+    if any(isinstance(step, Joint) for path in paths for step in path):
+        return _joint_getter(paths)
+    if all(type(step) is str for path in paths for step in path):
+        get = attrgetter(*(".".join(map(str, path)) for path in paths))
+        if all(isinstance(value, int | float) for value in found):
+            return get if len(paths) > 1 else lambda message: (get(message),)
+        if len(paths) == 1:
+            return lambda message: as_numbers(get(message))
+    return partial(_read_paths, paths)
+
+
+def _read_paths(paths: list[Path], message: Any) -> Array:
+    return np.concatenate([as_numbers(follow(message, path)) for path in paths])
+
+
+def _joint_getter(paths: list[Path]) -> Reader:
+    if not all(len(path) == 2 and isinstance(path[1], Joint) for path in paths):
+        return partial(_read_paths, paths)
+    wanted = {path[1] for path in paths}
+
+    def read(message: Any) -> list[float]:
+        try:
+            return [follow(message, path) for path in paths]
+        except MessageError as error:
+            if wanted.isdisjoint(getattr(message, "name", wanted)):
+                raise OtherJointsError(*error.args) from None
+            raise
+
+    return read
+
+
+def _read_ranger(paths: list[Path], distances: str, farthest: str, message: Any) -> Array:
+    """REP 117: -inf is too near, +inf is nothing in range, and NaN is a failed beam."""
+    parts = []
+    for path in paths:
+        values = as_numbers(follow(message, path))
+        if path[0] == distances and not np.isfinite(values).all():
+            if np.isnan(as_numbers(getattr(message, distances))).all():
+                raise MessageError("every distance is NaN")
+            far = getattr(message, farthest)
+            values = np.nan_to_num(values, nan=far, posinf=far, neginf=0.0)
+        parts.append(values)
+    return np.concatenate(parts)

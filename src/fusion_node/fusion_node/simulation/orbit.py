@@ -123,4 +123,4 @@ def _scenes(rng: np.random.Generator) -> Iterator[Scene]:
         yield Scene(label, _SECONDS, signals)
 
 
-ORBIT = Scenario(_RIG, _scenes, runs=100, seconds=60)
+ORBIT = Scenario(_RIG, _scenes)

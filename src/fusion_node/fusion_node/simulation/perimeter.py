@@ -43,4 +43,4 @@ def _scenes(rng: np.random.Generator) -> Iterator[Scene]:
             yield Scene(label, seconds, signals)
 
 
-PERIMETER = Scenario(_RIG, _scenes, runs=100, seconds=54)
+PERIMETER = Scenario(_RIG, _scenes)

@@ -25,12 +25,10 @@ class Scene:
 
 @dataclass(frozen=True)
 class Scenario:
-    """`scenes` never ends. `runs` and `seconds` are the size of a set that is enough to train on."""
+    """A rig, and its scenes, which never end."""
 
     rig: Rig
     scenes: Callable[[np.random.Generator], Iterator[Scene]]
-    runs: int
-    seconds: int
 
 
 class Truth(NamedTuple):

@@ -1,0 +1,55 @@
+# Each target sets up whatever it needs, on the sourced ROS 2 or else on the embedded one.
+SHELL := bash
+PYTHON ?= python3
+export PYTHON
+
+ifdef ROS_DISTRO
+ROS := sourced
+VENV ?= .venv-$(ROS_DISTRO)
+else
+ROS := $(shell $(PYTHON) -c 'import platform, sys; \
+	fits = (sys.platform, platform.machine()) == ("linux", "x86_64") and sys.version_info < (3, 14); \
+	print("embedded" if fits else "none")')
+VENV ?= .venv
+endif
+
+REQUIREMENTS := pyproject.toml scripts/environment.sh $(wildcard scripts/*.txt)
+PACKAGES := $(wildcard src/*/package.xml src/*/setup.py training/setup.py src/msgs/msg/*.msg launch/*.py)
+WORKSPACE := install/.built-$(or $(ROS_DISTRO),$(ROS))
+SOURCED := source install/setup.bash &&
+
+.PHONY: build demo test lint bench soak clean
+
+build: $(VENV)/.dev $(WORKSPACE)
+	@echo "Ready: source install/setup.bash"
+
+demo: $(WORKSPACE)
+	@$(SOURCED) python -m vedette_tools.demo
+
+test: build lint
+	$(SOURCED) python -m pytest $(PYTEST_ARGS)
+
+lint: build
+	$(SOURCED) ruff check . && ruff format --check . && mypy && lint-imports
+
+bench: build
+	$(SOURCED) for script in $(filter-out %/harness.py %/soak.py,$(wildcard benchmarks/*.py)); do \
+		python $$script || exit; done
+
+soak: build
+	$(SOURCED) python benchmarks/soak.py
+
+clean:
+	rm -rf build install log
+
+$(VENV)/.runtime: $(REQUIREMENTS)
+	@scripts/environment.sh $(VENV) $(ROS)
+	@touch $@
+
+$(VENV)/.dev: $(VENV)/.runtime
+	@scripts/environment.sh $(VENV) $(ROS) dev
+	@touch $@
+
+$(WORKSPACE): $(VENV)/.runtime scripts/workspace.sh $(PACKAGES)
+	@scripts/workspace.sh $(VENV) $(ROS)
+	@touch $@

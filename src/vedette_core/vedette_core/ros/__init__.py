@@ -1,0 +1,1 @@
+"""What every live node shares. Only this subpackage imports rclpy."""

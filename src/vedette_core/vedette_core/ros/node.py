@@ -1,0 +1,267 @@
+"""The lifecycle node that every Vedette node is built on."""
+
+import threading
+import traceback
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor, SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.qos import QoSPolicyKind, QoSProfile
+from rclpy.qos_overriding_options import QoSOverridingOptions
+
+from vedette_core.errors import VedetteError
+from vedette_core.ros.diagnostics import Reporter, Status
+from vedette_core.ros.pump import Callback, Inlet, Pump
+from vedette_core.ros.topics import RELIABLE, mismatch
+
+_POLICIES = (
+    QoSPolicyKind.HISTORY,
+    QoSPolicyKind.DEPTH,
+    QoSPolicyKind.RELIABILITY,
+    QoSPolicyKind.DURABILITY,
+)
+
+
+class ManagedNode(LifecycleNode):
+    """A subclass declares its parameters in `__init__` and fills in the hooks below.
+
+    While active, the node has one thread of its own, which runs its message callbacks, `advance`
+    and `statuses`. The other hooks run while that thread does not, so nothing needs a lock, and a
+    slow node holds up no other in its process. An inactive node subscribes to nothing.
+    """
+
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__(name, **options)
+        self.problem = ""
+        # A node whose work has an end calls `finish`, after setting `failure` if it went wrong.
+        self.finish: Callable[[], None] = lambda: None
+        self.failure = ""
+        self._choices: dict[str, Sequence[str]] = {}
+        self._outlets: list[Any] = []
+        self._overridable: set[str] = set()
+        self._pump: Pump | None = None
+        self._thread: threading.Thread | None = None
+        self._heard: dict[int, int] = {}
+        self._restarts = 0
+        self._starting = False
+        self._reporter = Reporter(self)
+        self._idle_timer = self.create_timer(
+            1.0, self._while_idle, clock=Clock(clock_type=ClockType.STEADY_TIME)
+        )
+        self.add_on_set_parameters_callback(self._check_parameters)
+        self.declare("autostart", True, "Configure and activate at start-up.")
+        self._drop_rclpy_clock()
+
+    # The hooks.
+
+    def load(self) -> None:
+        """On configure: read parameters and files. A VedetteError fails the transition."""
+
+    def connect(self) -> None:
+        """On activate: start from fresh state, and call `listen` and `advertise`."""
+
+    def unload(self) -> None:
+        """On cleanup: let go of what `load` took."""
+
+    @property
+    def deadline_ns(self) -> int | None:
+        """When `advance` next has work. With None, it is called whenever the node wakes."""
+        return None
+
+    def advance(self, now_ns: int) -> None:
+        """Do what is due by now."""
+
+    def statuses(self) -> list[Status]:
+        """Once a second: a status for each part, and at most one, with no part, for the node."""
+        return []
+
+    # For subclasses to call.
+
+    def declare(
+        self,
+        name: str,
+        default: Any,
+        description: str,
+        *,
+        choices: Sequence[str] = (),
+        between: tuple[float, float] | None = None,
+    ) -> None:
+        descriptor = ParameterDescriptor(description=description)
+        if choices:
+            self._choices[name] = choices
+            descriptor.additional_constraints = f"one of: {', '.join(choices)}"
+        if between:
+            low, high = between
+            descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+        self.declare_parameter(name, default, descriptor)
+
+    def setting(self, name: str) -> Any:
+        return self.get_parameter(name).value
+
+    def path_setting(self, name: str) -> Path | None:
+        return Path(self.setting(name)).expanduser() if self.setting(name) else None
+
+    def listen(
+        self, message_type: Any, topic: str, callback: Callback, qos: QoSProfile = RELIABLE
+    ) -> Inlet:
+        """Call `callback(message, arrival_ns)` until the node is deactivated."""
+        assert self._pump, "listen belongs in connect"
+        overrides = self._overrides(topic, "subscription")
+        return self._pump.listen(
+            message_type, topic, callback, _copy(qos), qos_overriding_options=overrides
+        )
+
+    def advertise(self, message_type: Any, topic: str, qos: QoSProfile = RELIABLE) -> Any:
+        """A publisher that lasts until the node is deactivated."""
+        overrides = self._overrides(topic, "publisher")
+        self._outlets.append(
+            self.create_publisher(message_type, topic, _copy(qos), qos_overriding_options=overrides)
+        )
+        return self._outlets[-1]
+
+    def now_ns(self) -> int | None:
+        """The node's time; None while inactive, or until /clock has been heard."""
+        return self._pump.now_ns() if self._pump else None
+
+    def start(self) -> None:
+        """Configure and activate, or raise the cause."""
+        self._starting = True
+        for transition in (self.trigger_configure, self.trigger_activate):
+            if transition() != TransitionCallbackReturn.SUCCESS:
+                raise VedetteError(f"{self.get_name()} {self.problem}")
+        self._starting = False
+
+    # The lifecycle.
+
+    def on_configure(self, state: Any) -> Any:
+        return self._attempt("configure", self.load, undo=self.unload)
+
+    def on_activate(self, state: Any) -> Any:
+        return self._attempt("activate", self._activate, undo=self._deactivate)
+
+    def on_deactivate(self, state: Any) -> Any:
+        return self._attempt("deactivate", self._deactivate)
+
+    def on_cleanup(self, state: Any) -> Any:
+        return self._attempt("clean up", self.unload)
+
+    def on_shutdown(self, state: Any) -> Any:
+        self._deactivate()
+        return self._attempt("shut down", self.unload)
+
+    def destroy_node(self) -> None:
+        self._deactivate()
+        super().destroy_node()
+
+    def _attempt(
+        self, verb: str, step: Callable[[], None], undo: Callable[[], None] = lambda: None
+    ) -> Any:
+        """rclpy swallows a transition's exception, so its cause is logged here."""
+        self.problem = ""
+        try:
+            step()
+        except Exception as error:
+            expected = isinstance(error, VedetteError | OSError)
+            self.problem = f"cannot {verb}: {error if expected else traceback.format_exc()}"
+            if not self._starting:
+                self.get_logger().error(self.problem)
+            undo()
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
+
+    def _activate(self) -> None:
+        self._drop_rclpy_clock()
+        self._pump = Pump(self, sim_time=self.setting("use_sim_time"))
+        self._heard.clear()
+        self.connect()
+        self._idle_timer.cancel()
+        self._thread = threading.Thread(target=self._work, args=[self._pump], daemon=True)
+        self._thread.start()
+
+    def _deactivate(self) -> None:
+        if self._pump:
+            self._pump.stop()
+            if self._thread:
+                self._thread.join()
+            self._pump.close()
+        while self._outlets:
+            self.destroy_publisher(self._outlets.pop())
+        self._pump = self._thread = None
+        self._idle_timer.reset()
+
+    def _work(self, pump: Pump) -> None:
+        try:
+            pump.run(self, lambda: self._report(pump))
+        except Exception:
+            self.get_logger().error(f"starting afresh after a fault: {traceback.format_exc()}")
+            self._idle_timer.reset()
+            self._wake_executor()
+
+    def _while_idle(self) -> None:
+        if self._thread and not self._thread.is_alive():
+            self._restarts += 1
+            self.trigger_deactivate()
+            self.trigger_activate()
+        elif not self._thread:
+            state = self._state_machine.current_state[1]
+            status = Status("ERROR" if self.problem else "WARN", self.problem or state)
+            status.values["state"] = state
+            self._reporter.publish([status], None)
+
+    def _report(self, pump: Pump) -> None:
+        statuses = self.statuses()
+        own = next((status for status in statuses if not status.part), Status("OK", "active"))
+        own.values |= {"state": "active", "restarts": self._restarts}
+        problems = [self._silence(inlet) for inlet in pump.inlets]
+        if pump.now_ns() is None:
+            own.level, own.message = "WARN", "use_sim_time is set, but /clock is not published"
+        if problem := "; ".join(filter(None, problems)):
+            own.level, own.message = "ERROR", problem
+            if problem != self.problem:
+                self.get_logger().error(problem)
+        self.problem = problem
+        self._reporter.publish([own, *(s for s in statuses if s.part)], pump.now_ns())
+
+    def _silence(self, inlet: Inlet) -> str:
+        silent = self._heard.get(id(inlet), 0) == inlet.received
+        self._heard[id(inlet)] = inlet.received
+        return mismatch(self, inlet.subscription) if silent else ""
+
+    def _check_parameters(self, parameters: list[Any]) -> Any:
+        for parameter in parameters:
+            choices = self._choices.get(parameter.name)
+            if choices and parameter.value not in choices:
+                reason = f"{parameter.name} is one of {', '.join(choices)}, not {parameter.value!r}"
+                return SetParametersResult(successful=False, reason=reason)
+            if parameter.name == "use_sim_time" and self._pump:
+                return SetParametersResult(successful=False, reason="deactivate the node first")
+        return SetParametersResult(successful=True)
+
+    def _drop_rclpy_clock(self) -> None:
+        """rclpy would run the executor for every tick of /clock. The pump reads it instead."""
+        clock_topic = self.resolve_topic_name("/clock")
+        for subscription in list(self.subscriptions):
+            if subscription.topic_name == clock_topic:
+                self.destroy_subscription(subscription)
+
+    def _overrides(self, topic: str, role: str) -> QoSOverridingOptions:
+        """The standard `qos_overrides` parameters.
+
+        Once declared they are read-only, and would pin the first rig's QoS for every later one.
+        So after the first time, only those that the user has set apply.
+        """
+        prefix = f"qos_overrides.{self.resolve_topic_name(topic)}.{role}."
+        first = prefix not in self._overridable
+        self._overridable.add(prefix)
+        given = self._parameter_overrides
+        return QoSOverridingOptions(
+            [policy for policy in _POLICIES if first or prefix + policy.name.lower() in given]
+        )
+
+
+def _copy(qos: QoSProfile) -> QoSProfile:
+    """rclpy writes overrides into the profile that it is given."""
+    return QoSProfile(depth=qos.depth, reliability=qos.reliability, durability=qos.durability)

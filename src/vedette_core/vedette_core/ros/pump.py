@@ -1,0 +1,181 @@
+"""Delivers a node's messages and deadlines from one small wait set.
+
+rclpy's executor rebuilds its wait set, with every service of every node, for each message. That
+costs more than all of fusion. So data bypasses it, and it is left with services and parameters.
+"""
+
+import struct
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any, Protocol
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rosgraph_msgs.msg import Clock
+
+from vedette_core.units import SECOND
+
+Callback = Callable[[Any, int], object]
+
+# However fast /clock ticks, it wakes a node no more often than this.
+_CLOCK_REST_NS = 10_000_000
+_CLOCK_QOS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
+_CLOCK_FIELDS = (struct.Struct(">4xiI"), struct.Struct("<4xiI"))  # By CDR's byte-order flag.
+
+
+class Scheduled(Protocol):
+    @property
+    def deadline_ns(self) -> int | None: ...
+
+    def advance(self, now_ns: int) -> object: ...
+
+
+class _NotForTheExecutor(ReentrantCallbackGroup):
+    def can_execute(self, entity: object) -> bool:
+        return False
+
+
+@dataclass
+class Inlet:
+    """A subscription. `lost` counts what its publisher sent and the network or the queue dropped."""
+
+    subscription: Any
+    callback: Callback
+    received: int = 0
+    lost: int = 0
+    _sequence: int = 0
+    _publisher: object = None
+
+    def take(self) -> list[tuple[int, Any, Any]]:
+        """What is queued, as (wall time of receipt, callback, message)."""
+        subscription = self.subscription
+        take, taken = subscription.handle.take_message, []
+        for _ in range(subscription.qos_profile.depth or 1000):
+            try:
+                item = take(subscription.msg_type, subscription.raw)
+            except (RuntimeError, ValueError, SystemError):  # Bytes that do not fit the type.
+                self.lost += 1
+                continue
+            if item is None:
+                break
+            message, info = item
+            # Not every middleware gives times of receipt and sequence numbers.
+            taken.append((info.get("received_timestamp") or time.time_ns(), self.callback, message))
+            sequence = info.get("publication_sequence_number") or 0
+            publisher = info.get("publisher_gid")
+            if sequence > self._sequence + 1 > 1 and publisher == self._publisher:
+                self.lost += sequence - self._sequence - 1
+            self._sequence, self._publisher = sequence, publisher
+        self.received += len(taken)
+        return taken
+
+
+class Pump:
+    """Times are the wall clock's, or /clock's with `sim_time`. Callbacks get (message, arrival_ns)."""
+
+    def __init__(self, node: Node, *, sim_time: bool = False) -> None:
+        self._node = node
+        self._group = _NotForTheExecutor()
+        self._guard = node.create_guard_condition(lambda: None, self._group)
+        self._stopped = False
+        self._sim_ns: int | None = None
+        self._clock: Inlet | None = None
+        self._clock_wakes_after = 0
+        self.inlets: list[Inlet] = []
+        if sim_time:
+            self._clock = self._subscribe(Clock, "/clock", self._set_clock, _CLOCK_QOS, raw=True)
+
+    def listen(
+        self, message_type: Any, topic: str, callback: Callback, qos: QoSProfile, **options: Any
+    ) -> Inlet:
+        self.inlets.append(self._subscribe(message_type, topic, callback, qos, **options))
+        return self.inlets[-1]
+
+    def now_ns(self) -> int | None:
+        """None until /clock has been heard."""
+        return self._sim_ns if self._clock else time.time_ns()
+
+    def run(self, work: Scheduled | None, chore: Callable[[], object], period: float = 1.0) -> None:
+        """Until `stop`: deliver messages, meet `work`'s deadlines, and do `chore` each period.
+
+        The period is in real seconds, so the chore goes on while /clock stands still.
+        """
+        chore_due, previous = 0, 0
+        wait_set = None
+        while not self._stopped:
+            now = self._deliver()
+            timeout = SECOND
+            if work is not None and now is not None:
+                deadline = work.deadline_ns
+                if deadline is None or deadline <= now or now < previous:
+                    work.advance(now)
+                    deadline = work.deadline_ns
+                previous = now
+                if deadline is not None and not self._clock:
+                    timeout = deadline - time.time_ns()
+            steady = time.monotonic_ns()
+            if steady >= chore_due:
+                chore()
+                chore_due, wait_set = steady + int(period * SECOND), None  # It may add inlets.
+            wait_set = wait_set or rclpy_implementation.WaitSet(
+                len(self.inlets) + 1, 1, 0, 0, 0, 0, self._node.context.handle
+            )
+            self._wait(wait_set, min(timeout, chore_due - steady), steady)
+
+    def stop(self) -> None:
+        """Safe from any thread."""
+        self._stopped = True
+        self._guard.trigger()
+
+    def close(self) -> None:
+        for inlet in [*self.inlets, *filter(None, [self._clock])]:
+            self._node.destroy_subscription(inlet.subscription)
+        self._node.destroy_guard_condition(self._guard)
+
+    def _subscribe(
+        self, message_type: Any, topic: str, callback: Callback, qos: QoSProfile, **options: Any
+    ) -> Inlet:
+        subscription = self._node.create_subscription(
+            message_type, topic, lambda _: None, qos, callback_group=self._group, **options
+        )
+        return Inlet(subscription, callback)
+
+    def _set_clock(self, cdr: bytes, _: int) -> None:
+        seconds, nanoseconds = _CLOCK_FIELDS[cdr[1] & 1].unpack_from(cdr)
+        self._sim_ns = seconds * SECOND + nanoseconds
+
+    def _deliver(self) -> int | None:
+        """Empty the queues in order of receipt, and return a time by which all of it had come.
+
+        A node that was held up therefore sees true arrivals, and blames no sensor for the delay.
+        """
+        began = time.time_ns()
+        batch = self._clock.take() if self._clock else []
+        if batch:
+            self._clock_wakes_after = time.monotonic_ns() + _CLOCK_REST_NS
+        for inlet in self.inlets:
+            batch += inlet.take()
+        batch.sort(key=itemgetter(0))
+        if self._clock is None:
+            for received, callback, message in batch:
+                callback(message, received)
+            return began
+        for _, callback, message in batch:
+            if self._sim_ns is not None or callback == self._set_clock:
+                callback(message, self._sim_ns or 0)
+        return self._sim_ns
+
+    def _wait(self, wait_set: Any, timeout_ns: int, steady_ns: int) -> None:
+        wait_set.clear_entities()
+        wait_set.add_guard_condition(self._guard.handle)
+        for inlet in self.inlets:
+            wait_set.add_subscription(inlet.subscription.handle)
+        if self._clock and steady_ns >= self._clock_wakes_after:
+            wait_set.add_subscription(self._clock.subscription.handle)
+        elif self._clock:
+            timeout_ns = min(timeout_ns, self._clock_wakes_after - steady_ns)
+        wait_set.wait(max(timeout_ns, 0))

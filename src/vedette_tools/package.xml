@@ -1,0 +1,18 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>vedette_tools</name>
+  <version>0.1.0</version>
+  <description>The vedette command</description>
+  <maintainer email="maintainers@vedette.invalid">Vedette maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>fusion_node</exec_depend>
+  <exec_depend>hfr_node</exec_depend>
+  <exec_depend>vedette_core</exec_depend>
+  <exec_depend>vedette_msgs</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -33,7 +33,7 @@ class _Layout(NamedTuple):
 
 
 def decode_image(message: Any) -> Array:
-    """An Image or CompressedImage as (H, W) or (H, W, 3) BGR, in its own dtype. May be read-only."""
+    """An Image or CompressedImage as (H, W) or (H, W, 3) BGR in its own dtype; maybe read-only."""
     if hasattr(message, "format"):
         return _decompress(message, cv2.IMREAD_ANYCOLOR)
     layout = _layout(message)

@@ -54,7 +54,7 @@ def sample_reader(sensor: Sensor) -> Reader:
 
 
 def sample_writer(sensor: Sensor) -> Writer:
-    """The inverse of `sample_reader`: a function that gives a copy of a message with new samples."""
+    """The inverse of `sample_reader`: a function to copy a message with new samples."""
     if sensor.kind == "image":
         from vedette_core.images import with_grey
 

@@ -1,0 +1,97 @@
+"""CSV as people and spreadsheets save it, and CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import NamedTuple
+
+from vedette_core.errors import VedetteError
+from vedette_core.names import fold, printable, suggest
+
+DELIMITERS = ",;\t|"
+_LINES_SEARCHED_FOR_HEADER = 50
+_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)", re.ASCII)
+
+
+class Header(NamedTuple):
+    """`line` counts from 1, and `names` are folded."""
+
+    line: int
+    delimiter: str
+    names: list[str]
+
+
+def escape_cell(text: str) -> str:
+    """Text for a CSV cell, with an apostrophe in front if a spreadsheet would run it."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unescape_cell(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def row_error(path: Path, line: int, problem: str) -> VedetteError:
+    return VedetteError(printable(f"{path}, row {line}: {problem}"))
+
+
+def find_header(path: Path, text: str, required: Collection[str]) -> Header:
+    """The first line that names the required columns, which also tells the delimiter."""
+    wanted = {fold(name): name for name in required}
+    lines = text.split("\n", _LINES_SEARCHED_FOR_HEADER)[:_LINES_SEARCHED_FOR_HEADER]
+    candidates = [
+        Header(number, delimiter, [fold(cell.lstrip("# ")) for cell in _cells(line, delimiter)])
+        for number, line in enumerate(lines, 1)
+        for delimiter in DELIMITERS
+    ]
+    header = max(candidates, key=lambda header: len(wanted.keys() & header.names))
+    if wanted.keys().isdisjoint(header.names):
+        raise VedetteError(f"{path} has no header row that names the columns {', '.join(required)}")
+    for key, name in wanted.items():
+        if key not in header.names:
+            others = [other for other in header.names if other and other not in wanted]
+            hint = suggest(name, others) if others else "add it"
+            hint = hint.replace("did you mean", "is it").replace("choose from", "the others are")
+            raise row_error(path, header.line, f"there is no column {name!r}; {hint}")
+        if header.names.count(key) > 1:
+            raise row_error(path, header.line, f"there are two columns {name!r}; rename one")
+    return header
+
+
+def rows_after(path: Path, text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
+    """The line number and stripped cells of each row below the header that is not empty."""
+    body = "".join(text.split("\n", header.line)[header.line :])
+    reader = csv.reader(io.StringIO(body), delimiter=header.delimiter, skipinitialspace=True)
+    line = header.line + 1
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield line, cells
+            line = header.line + reader.line_num + 1
+    except csv.Error as error:
+        raise row_error(path, line, f"{error}; check that its quotes are closed") from None
+
+
+def parse_number(cell: str) -> Decimal | None:
+    """With a decimal point or a decimal comma. None if the cell is anything else."""
+    cell = cell.replace("\N{MINUS SIGN}", "-")
+    return Decimal(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+
+
+def parse_seconds(cell: str) -> Decimal | None:
+    """Seconds from `75.5`, `75,5 s`, `1:15.5` or `0:01:15.5`. None if the cell is anything else."""
+    if clock := _CLOCK.fullmatch(cell):
+        minutes = int(clock[1] or 0) * 60 + int(clock[2])
+        return minutes * 60 + Decimal(clock[3].replace(",", "."))
+    return parse_number(re.sub(r"\s*(s|secs?|seconds?)$", "", cell, flags=re.IGNORECASE))
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        return []

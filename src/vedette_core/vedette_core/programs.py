@@ -26,10 +26,18 @@ class Stopper:
         self._wake: queue.SimpleQueue[None] = queue.SimpleQueue()  # Safe in a signal handler.
         self._parent = os.getppid()
         self._launcher = int(os.environ.get(LAUNCHER_VARIABLE, 0))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: self.request())
+        numbers = [signal.SIGINT, signal.SIGTERM]
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup is respected.
-            signal.signal(signal.SIGHUP, lambda *_: self.request())
+            numbers.append(signal.SIGHUP)
+        self._before = {n: signal.signal(n, lambda *_: self.request()) for n in numbers}
+
+    def __enter__(self) -> "Stopper":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """After a request, a second signal must not cut the exit short."""
+        for number, handler in self._before.items():
+            signal.signal(number, signal.SIG_IGN if self.requested else handler)
 
     def request(self) -> None:
         self.requested = True
@@ -91,11 +99,11 @@ class Program:
         return getattr(import_module(f"{self.package}.ros.{self.module}"), self.node_class)
 
     def __call__(self) -> int:
-        stopper = Stopper()
         cap_threads()
         try:
-            process = import_module("vedette_core.ros.process")
-            process.run_nodes([self.load()], sys.argv, stopper)
+            with Stopper() as stopper:
+                process = import_module("vedette_core.ros.process")
+                process.run_nodes([self.load()], sys.argv[1:], stopper)
         except VedetteError as error:
             print(f"error: {error}", file=sys.stderr)
             return CANNOT_START

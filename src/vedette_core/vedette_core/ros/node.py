@@ -1,5 +1,6 @@
 """The lifecycle node that every Vedette node is built on."""
 
+import sys
 import threading
 import traceback
 from collections.abc import Callable, Sequence
@@ -13,6 +14,8 @@ from rclpy.qos import QoSPolicyKind, QoSProfile
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
 from vedette_core.errors import VedetteError
+from vedette_core.model_folder import read_model_folder
+from vedette_core.rig import Rig, load_rig
 from vedette_core.ros.diagnostics import Reporter, Status
 from vedette_core.ros.pump import Callback, Inlet, Pump
 from vedette_core.ros.topics import RELIABLE, mismatch
@@ -103,6 +106,18 @@ class ManagedNode(LifecycleNode):
 
     def path_setting(self, name: str) -> Path | None:
         return Path(self.setting(name)).expanduser() if self.setting(name) else None
+
+    def load_rig(self) -> Rig:
+        """The `rig` parameter's rig, or else the one inside the `model` parameter's folder."""
+        if path := self.path_setting("rig"):
+            return load_rig(path)
+        if not (folder := self.path_setting("model")):
+            raise VedetteError(
+                "set the `rig` parameter to a rig file, or `model` to a model folder"
+            )
+        # The rig has a version of its own, so the rest of the folder may be of any format.
+        model = read_model_folder(folder, kind="fusion", newest_format=sys.maxsize)
+        return Rig.model_validate(model.details["rig"])
 
     def listen(
         self, message_type: Any, topic: str, callback: Callback, qos: QoSProfile = RELIABLE

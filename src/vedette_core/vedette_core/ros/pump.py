@@ -41,7 +41,7 @@ class _NotForTheExecutor(ReentrantCallbackGroup):
 
 @dataclass
 class Inlet:
-    """A subscription. `lost` counts what its publisher sent and the network or the queue dropped."""
+    """A subscription. `lost` counts what was sent, but dropped by the network or the queue."""
 
     subscription: Any
     callback: Callback
@@ -75,7 +75,7 @@ class Inlet:
 
 
 class Pump:
-    """Times are the wall clock's, or /clock's with `sim_time`. Callbacks get (message, arrival_ns)."""
+    """Callbacks get (message, arrival_ns), on the wall clock or, with `sim_time`, on /clock."""
 
     def __init__(self, node: Node, *, sim_time: bool = False) -> None:
         self._node = node

@@ -1,0 +1,1 @@
+"""The generator, fusion and simulator nodes. Only this subpackage imports rclpy."""

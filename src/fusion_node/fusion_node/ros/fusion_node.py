@@ -1,0 +1,115 @@
+"""Hidden estimates in; decisions, events and each sensor's health out."""
+
+from typing import Any
+
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from vedette_msgs import msg
+
+from fusion_node import messages
+from fusion_node.events import EventTracker
+from fusion_node.fusion import Fusion
+from fusion_node.records import Decision, Estimate, Event
+from fusion_node.ros.model_node import LEVELS, ModelNode
+from vedette_core.names import printable
+from vedette_core.ros import vision
+from vedette_core.ros.diagnostics import Level, RateMeter, Status
+from vedette_core.ros.topics import new_message
+from vedette_core.units import SECOND
+
+# Best effort, so that nothing about the face node can hold fusion up.
+_FACES_QOS = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+class FusionNode(ModelNode):
+    def __init__(self, **options: Any) -> None:
+        super().__init__("fusion", **options)
+
+    def connect(self) -> None:
+        self._fusion = Fusion(self.model, self.rig)
+        self._tracker = EventTracker(self.rig)
+        self._decisions = self.advertise(msg.Decision, messages.DECISION_TOPIC)
+        self._events = self.advertise(msg.Event, messages.EVENT_TOPIC)
+        self._classifications = None
+        if vision.AVAILABLE:
+            self._classifications = self.advertise(vision.Classification, "fusion/classification")
+        self._inlets = {
+            name: self.listen(msg.HiddenEstimate, messages.estimate_topic(name), self._push)
+            for name in self.rig.sensors
+        }
+        for camera in self.rig.faces.cameras if self.rig.faces else ():
+            self.listen(msg.Faces, messages.faces_topic(camera), self._note_names, _FACES_QOS)
+        span = max(1.0, 4 * self.rig.hop)
+        self._rate = RateMeter(span)
+        self._rates = {name: RateMeter(span) for name in self.rig.sensors}
+        self._arrivals: dict[str, tuple[int, Estimate]] = {}
+        self._latest: Decision | None = None
+        self._published = self._latency_ns = 0
+
+    @property
+    def deadline_ns(self) -> int | None:
+        return self._fusion.deadline_ns
+
+    def advance(self, now_ns: int) -> None:
+        self._publish(self._fusion.advance(now_ns))
+
+    def statuses(self) -> list[Status]:
+        if self._latest is None:
+            return [Status("OK", "no window has ended yet", {"model": self.model.id})]
+        now, counts, sensors = self.now_ns() or 0, self._fusion.counts, self._latest.sensors
+        working = sum(health.state == "ok" for health in sensors.values())
+        level: Level = "OK" if working == len(sensors) else "WARN" if working else "ERROR"
+        values: dict[str, object] = {
+            "model": self.model.id,
+            "label": self._latest.label or "",
+            "rate_hz": self._rate.read(self._published, now),
+            "latency_s": self._latency_ns / SECOND,
+            "late": counts.late,
+            "rejected": counts.rejected,
+        }
+        statuses = [Status(level, f"{working} of {len(sensors)} sensors work", values)]
+        for name, health in sensors.items():
+            arrival, estimate = self._arrivals.get(name, (0, None))
+            values = {
+                "state": health.state,
+                "reason": health.reason,
+                "damage": "" if health.damage is None else float(health.damage),
+                "doc": float(health.doc),
+                "coverage": float(health.coverage),
+                "rate_hz": self._rates[name].read(self._inlets[name].received, now),
+                "age_s": (now - arrival) / SECOND if estimate else "",
+                "latency_s": (arrival - estimate.stamp_ns) / SECOND if estimate else "",
+                "dropped": self._inlets[name].lost,
+            }
+            summary = f"{health.state}: {health.reason}" if health.reason else health.state
+            statuses.append(Status(LEVELS[health.state], summary, values, name))
+        return statuses
+
+    def _push(self, message: Any, arrival_ns: int) -> None:
+        estimate = messages.read_estimate(message)
+        if estimate.sensor in self._inlets:
+            self._arrivals[estimate.sensor] = arrival_ns, estimate
+        self._publish(self._fusion.push(estimate, arrival_ns))
+
+    def _note_names(self, message: Any, _: int) -> None:
+        for face in message.faces:
+            if face.status == "known":
+                self._tracker.saw(face.name)
+
+    def _publish(self, decisions: list[Decision]) -> None:
+        for decision in decisions:
+            message = messages.decision_message(new_message, decision)
+            self._decisions.publish(message)
+            if self._classifications:
+                self._classifications.publish(vision.classification(message))
+            for event in self._tracker.update(decision):
+                self._events.publish(messages.event_message(new_message, event))
+                self.get_logger().info(_describe(event))
+            self._latest = decision
+            self._published += 1
+            self._latency_ns = (self.now_ns() or 0) - decision.stamp_ns
+
+
+def _describe(event: Event) -> str:
+    """For the log, which is no place for people's names."""
+    text = f"{event.subject} {event.kind.partition('_')[2]}"
+    return printable(f"{text}: {event.reason}" if event.reason else text)

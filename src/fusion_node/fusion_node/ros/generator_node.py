@@ -1,0 +1,90 @@
+"""One sensor's topic in, its hidden estimates out."""
+
+from typing import Any
+
+from rclpy.qos import ReliabilityPolicy
+from vedette_msgs.msg import HiddenEstimate
+
+from fusion_node.generator import Generator
+from fusion_node.messages import estimate_message, estimate_topic
+from fusion_node.records import Estimate
+from fusion_node.ros.model_node import LEVELS, ModelNode
+from vedette_core.errors import VedetteError
+from vedette_core.names import suggest
+from vedette_core.ros.diagnostics import RateMeter, Status
+from vedette_core.ros.topics import message_class, new_message, sensor_qos
+from vedette_core.units import SECOND
+
+
+class GeneratorNode(ModelNode):
+    def __init__(self, **options: Any) -> None:
+        super().__init__("generator", **options)
+        self.declare("sensor", "", "The sensor's name in the rig.")
+        self.declare("device", "cpu", "Where the network runs.", choices=("cpu", "cuda"))
+        self.declare("reliable", False, "Subscribe reliably, whatever the rig says.")
+
+    def load(self) -> None:
+        super().load()
+        self._name = self.setting("sensor")
+        if self._name not in self.rig.sensors:
+            hint = suggest(self._name, self.rig.sensors)
+            raise VedetteError(f"the `sensor` parameter {self._name!r} is not in the rig; {hint}")
+        self._sensor = self.rig.sensors[self._name]
+        self._message_type = message_class(self._sensor.type)
+        self._spare: Generator | None = self._new_generator()  # An absent device fails here.
+
+    def connect(self) -> None:
+        self._generator, self._spare = self._spare or self._new_generator(), None
+        self._output = self.advertise(HiddenEstimate, estimate_topic(self._name))
+        qos = sensor_qos(self._sensor)
+        if self.setting("reliable"):
+            qos.reliability = ReliabilityPolicy.RELIABLE
+        self._inlet = self.listen(self._message_type, self._sensor.topic, self._push, qos)
+        self._rate = RateMeter(span=max(1.0, 3 / self._sensor.rate))
+        self._latest: Estimate | None = None
+        self._arrival_ns: int | None = None
+        self._latency_ns = 0
+
+    @property
+    def deadline_ns(self) -> int | None:
+        return self._generator.deadline_ns
+
+    def advance(self, now_ns: int) -> None:
+        self._publish(self._generator.advance(now_ns))
+
+    def statuses(self) -> list[Status]:
+        now, counts, latest = self.now_ns(), self._generator.counts, self._latest
+        state = latest.status if latest else "never_seen"
+        reason = latest.reason if latest else "no window has ended yet"
+        values: dict[str, object] = {
+            "state": state,
+            "reason": reason,
+            "topic": self._inlet.subscription.topic_name,
+            "rate_hz": self._rate.read(self._inlet.received, now),
+            "age_s": (now - self._arrival_ns) / SECOND if now and self._arrival_ns else "",
+            "coverage": float(latest.coverage) if latest else 0.0,
+            "clock_offset_s": latest.clock_offset_ns / SECOND if latest else "",
+            "latency_s": self._latency_ns / SECOND,
+            "received": counts.received,
+            "dropped": counts.dropped + self._inlet.lost,
+            "late": counts.late,
+            "invalid": counts.invalid,
+        }
+        return [
+            Status("OK", "active", {"model": self.model.id}),
+            Status(LEVELS[state], f"{state}: {reason}" if reason else state, values, self._name),
+        ]
+
+    def _new_generator(self) -> Generator:
+        return Generator(self.model, self.rig, self._name, device=self.setting("device"))
+
+    def _push(self, message: Any, arrival_ns: int) -> None:
+        self._arrival_ns = arrival_ns
+        if estimates := self._generator.push(message, arrival_ns):
+            self._publish(estimates)
+            self._latency_ns = (self.now_ns() or arrival_ns) - arrival_ns
+
+    def _publish(self, estimates: list[Estimate]) -> None:
+        for estimate in estimates:
+            self._output.publish(estimate_message(new_message, estimate))
+            self._latest = estimate

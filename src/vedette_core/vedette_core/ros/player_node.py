@@ -1,0 +1,187 @@
+"""Plays a rig's topics from a bag, with /clock, and with faults if asked."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Any
+
+from rclpy.node import NodeNameNonExistentError
+from rclpy.qos import QoSProfile
+from rclpy.serialization import deserialize_message
+from rosgraph_msgs.msg import Clock
+from std_srvs.srv import Trigger
+
+from vedette_core.bags import Bag
+from vedette_core.errors import VedetteError
+from vedette_core.faults import FaultInjector, parse_fault
+from vedette_core.rig import absolute_topic
+from vedette_core.ros.diagnostics import Status
+from vedette_core.ros.node import ManagedNode
+from vedette_core.ros.topics import message_class, sensor_qos
+from vedette_core.units import SECOND
+
+_TICK_NS = SECOND // 50
+# Time for discovery before a pass, and for the last decisions after it.
+_REST_NS = SECOND * 7 // 10
+_LONGEST_WAIT_NS = 30 * SECOND
+# When it falls this far behind, the player slows down rather than send a burst.
+_LONGEST_BURST_NS = SECOND // 20
+
+
+class PlayerNode(ManagedNode):
+    def __init__(self, **options: Any) -> None:
+        super().__init__("bag_player", **options)
+        self.declare("bag", "", "The bag to play.")
+        self.declare("rig", "", "The rig whose topics are played; by default the model's.")
+        self.declare("model", "", "The model folder, if no rig is given.")
+        self.declare("rate", 1.0, "Speed, as a multiple of real time.", between=(0.01, 1000.0))
+        self.declare("loop", False, "Start again at the end.")
+        self.declare("clock", True, "Publish /clock.")
+        self.declare("paused", False, "Wait for ~/resume before playing.")
+        self.declare("faults", [""], "Faults to inject, such as camera:covered@10-20.")
+        self.declare("wait_for", [""], "Nodes in this namespace that must be active first.")
+        self.create_service(Trigger, "~/pause", lambda _, reply: self._pause(True, reply))
+        self.create_service(Trigger, "~/resume", lambda _, reply: self._pause(False, reply))
+        self._open = ExitStack()
+        self._paused = False
+
+    def load(self) -> None:
+        if not (path := self.path_setting("bag")):
+            raise VedetteError("set the `bag` parameter to the bag to play")
+        self._rig = rig = self.load_rig()
+        self._bag = bag = self._open.enter_context(Bag(path))
+        self._faults = [parse_fault(text) for text in self.setting("faults") if text]
+        FaultInjector(self._faults, rig, bag.start_ns)
+        cameras = rig.faces.cameras.values() if rig.faces else ()
+        wanted = {absolute_topic(one.topic): one for one in (*cameras, *rig.sensors.values())}
+        self._sources = {topic: one for topic, one in wanted.items() if topic in bag.topics}
+        if not self._sources:
+            raise VedetteError(
+                f"{path} has none of the rig's topics ({', '.join(wanted)}); "
+                "see what it has with `vedette inspect`"
+            )
+        for topic, source in self._sources.items():
+            if bag.topics[topic].type != source.type:
+                raise VedetteError(
+                    f"{path}: {topic} carries {bag.topics[topic].type}, but the rig says "
+                    f"{source.type}; mend `type` in the rig"
+                )
+        self._types = {topic: message_class(one.type) for topic, one in self._sources.items()}
+        missing = [f"{path} has no {topic}" for topic in wanted if topic not in bag.topics]
+        for warning in (*bag.warnings, *missing):
+            self.get_logger().warning(warning)
+
+    def unload(self) -> None:
+        self._open.close()
+
+    def connect(self) -> None:
+        sensors = {sensor.bag_topic: sensor for sensor in self._rig.sensors.values()}
+        self._outputs = {}
+        for topic, source in self._sources.items():
+            # Reliable, because that reaches subscribers of either kind.
+            qos = QoSProfile(depth=sensor_qos(sensors[topic]).depth if topic in sensors else 5)
+            self._outputs[topic] = self.advertise(self._types[topic], source.topic, qos)
+        self._clock_output = self.advertise(Clock, "/clock") if self.setting("clock") else None
+        # These are timed by arrival, so /clock must show each message's own log time.
+        self._timed_by_clock = {
+            topic
+            for topic, sensor in sensors.items()
+            if topic in self._types
+            and (sensor.stamp == "arrival" or not hasattr(self._types[topic], "header"))
+        }
+        self._paused, self._rate = self.setting("paused"), self.setting("rate")
+        self._position = self._bag.start_ns
+        self._passes = 0
+        self._steps = self._play()
+        self._due = time.monotonic_ns()
+
+    @property
+    def deadline_ns(self) -> int:
+        return time.time_ns() + self._due - time.monotonic_ns()
+
+    def advance(self, now_ns: int) -> None:
+        steady = time.monotonic_ns()
+        self._due = max(self._due, steady - _LONGEST_BURST_NS)
+        try:
+            while self._due <= steady:
+                self._due += next(self._steps)
+        except VedetteError as error:
+            self.failure = str(error)
+            self._end()
+        except StopIteration:
+            self._end()
+
+    def statuses(self) -> list[Status]:
+        values: dict[str, object] = {
+            "position_s": (self._position - self._bag.start_ns) / SECOND,
+            "passes": self._passes,
+        }
+        return [Status("OK", "paused" if self._paused else "playing", values)]
+
+    def _end(self) -> None:
+        self._due += 3600 * SECOND
+        self.finish()
+
+    def _pause(self, paused: bool, reply: Any) -> Any:
+        self._paused, reply.success = paused, True
+        return reply
+
+    def _play(self) -> Iterator[int]:
+        """Publishes, and yields the real nanoseconds to wait before going on."""
+        patience_ends = time.monotonic_ns() + _LONGEST_WAIT_NS
+        for name in filter(None, self.setting("wait_for")):
+            while not self._is_active(name) and time.monotonic_ns() < patience_ends:
+                yield 5 * _TICK_NS
+        yield _REST_NS
+        while self._passes == 0 or self.setting("loop"):
+            self._tick(self._bag.start_ns)
+            yield _TICK_NS
+            for topic, log_ns, message in self._messages():
+                yield from self._reach(log_ns)
+                if topic in self._timed_by_clock and self._ticked != self._position:
+                    self._tick(self._position)
+                self._outputs[topic].publish(message)
+            yield from self._reach(self._bag.end_ns)
+            self._tick(self._position)
+            self._passes += 1
+            yield _REST_NS
+
+    def _reach(self, log_ns: int) -> Iterator[int]:
+        """/clock never runs ahead of a message that is yet to be sent."""
+        stride = int(_TICK_NS * min(self._rate, 2))
+        while self._paused or self._position < log_ns:
+            if self._paused:
+                self._tick(self._position)
+                yield 5 * _TICK_NS
+                continue
+            step = min(log_ns, self._ticked + stride) - self._position
+            yield int(step / self._rate)
+            self._position += step
+            if self._position >= self._ticked + stride:
+                self._tick(self._position)
+
+    def _tick(self, now_ns: int) -> None:
+        self._position = self._ticked = now_ns
+        if self._clock_output:
+            tick = Clock()
+            tick.clock.sec, tick.clock.nanosec = divmod(now_ns, SECOND)
+            self._clock_output.publish(tick)
+
+    def _messages(self) -> Iterator[tuple[str, int, Any]]:
+        """Serialised bytes, except where a fault has to change the message."""
+        injector = FaultInjector(self._faults, self._rig, self._bag.start_ns)
+        faulted = {self._rig.sensors[name].bag_topic for name in injector.sensors}
+
+        def unpack(topic: str, cdr: bytes) -> Any:
+            return deserialize_message(cdr, self._types[topic]) if topic in faulted else cdr
+
+        logged = self._bag.raw(list(self._sources))
+        return injector.stream((topic, at, unpack(topic, bytes(cdr))) for topic, at, cdr in logged)
+
+    def _is_active(self, name: str) -> bool:
+        """Only an active node subscribes to data."""
+        try:
+            topics = self.get_subscriber_names_and_types_by_node(name, self.get_namespace())
+        except NodeNameNonExistentError:
+            return False
+        return any(types != ["rosgraph_msgs/msg/Clock"] for _, types in topics)

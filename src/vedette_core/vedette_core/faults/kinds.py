@@ -1,0 +1,136 @@
+"""The kinds of fault. Each is written once, on arrays.
+
+A kind may use only the past, and must give the same result however its input is cut into
+calls. That is what makes a fault in a whole recording equal the one in live messages.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from vedette_core.arrays import Array, Bools, Floats
+
+
+@dataclass
+class Setting:
+    """What stays the same while a fault lasts. `window` is the sensor's, in seconds."""
+
+    amount: float
+    window: float
+    rng: np.random.Generator
+    donor: Array | None = None
+
+    @cached_property
+    def dice(self) -> Floats:
+        """Uniform numbers to look up by time or by channel, whatever the size of a call."""
+        return self.rng.spawn(1)[0].random(4096)
+
+
+@dataclass
+class Rows:
+    """Healthy float rows from inside the fault's span, and what is known of the past.
+
+    `seconds` since the fault began, and the sensor's `mean` and `power` (mean square) so far,
+    broadcast against `values`. `held` is the last healthy row. `index` counts from the onset.
+    """
+
+    values: Floats
+    seconds: Floats
+    index: Array
+    mean: Floats
+    power: Floats
+    held: Floats
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind changes values, loses messages (given their seconds since the onset), or is late."""
+
+    summary: str
+    amount: float | None = None
+    limits: tuple[float, float] = (0, 1e6)
+    change: Callable[[Rows, Setting], Floats] | None = None
+    lose: Callable[[Floats, Setting], Bools] | None = None
+    late: bool = False
+    images_only: bool = False
+
+
+def _gaussian(rows: Rows, setting: Setting) -> Floats:
+    return setting.rng.standard_normal(rows.values.shape, np.float32)
+
+
+def _noise(rows: Rows, setting: Setting) -> Floats:
+    return rows.values + np.sqrt(rows.power / 10 ** (setting.amount / 10)) * _gaussian(
+        rows, setting
+    )
+
+
+def _stuck(rows: Rows, setting: Setting) -> Floats:
+    return np.broadcast_to(rows.held, rows.values.shape)
+
+
+def _zeros(rows: Rows, setting: Setting) -> Floats:
+    return np.zeros_like(rows.values)
+
+
+def _gain(rows: Rows, setting: Setting) -> Floats:
+    return rows.values * setting.amount
+
+
+def _drift(rows: Rows, setting: Setting) -> Floats:
+    # A picture drifts towards white. Other sensors' channels each go their own way.
+    is_image = rows.values.ndim == 3
+    sign = 1 if is_image else np.sign(np.resize(setting.dice, rows.values.shape[1]) - 0.5)
+    return rows.values + sign * np.sqrt(rows.power) * setting.amount * rows.seconds / setting.window
+
+
+def _clipping(rows: Rows, setting: Setting) -> Floats:
+    reach = setting.amount * np.sqrt(np.maximum(rows.power - rows.mean**2, 0))
+    return np.clip(rows.values, rows.mean - reach, rows.mean + reach)
+
+
+def _covered(rows: Rows, setting: Setting) -> Floats:
+    return np.sqrt(rows.power) * setting.amount * (1 + 0.2 * _gaussian(rows, setting))
+
+
+def _blurred(rows: Rows, setting: Setting) -> Floats:
+    import cv2  # Only cameras pay for OpenCV's start-up.
+
+    sigma = setting.amount * max(rows.values.shape[1:])
+    return np.array([cv2.GaussianBlur(frame, (0, 0), sigma) for frame in rows.values])
+
+
+def _wrong(rows: Rows, setting: Setting) -> Floats:
+    assert setting.donor is not None
+    return setting.donor[rows.index % len(setting.donor)]
+
+
+def _dropouts(seconds: Floats, setting: Setting) -> Bools:
+    bursts = (seconds / (setting.window / 8)).astype(np.intp)
+    return setting.dice.take(bursts, mode="wrap") < setting.amount
+
+
+def _missing(seconds: Floats, setting: Setting) -> Bools:
+    return np.ones(len(seconds), np.bool_)
+
+
+KINDS = {
+    "noise": Kind("white noise at this SNR in dB", 0, (-60, 120), _noise),
+    "stuck": Kind("the last healthy sample, again and again", change=_stuck),
+    "zeros": Kind("every value is zero", change=_zeros),
+    "gain": Kind("values multiplied by this", 5, (-1e6, 1e6), _gain),
+    "drift": Kind("an offset that grows by this many RMS levels a window", 1, change=_drift),
+    "clipping": Kind("values held within this many deviations of the mean", 0.5, change=_clipping),
+    "dropouts": Kind("this share of messages lost, in bursts", 0.4, (0, 1), lose=_dropouts),
+    "delay": Kind("messages arrive this many seconds late", 1, (0, 60), late=True),
+    "missing": Kind("no messages", lose=_missing),
+    "covered": Kind(
+        "a blank picture at this share of the usual level", 0.1, change=_covered, images_only=True
+    ),
+    "blurred": Kind(
+        "a blur of this share of the picture's width", 0.08, (1e-3, 0.5), _blurred, images_only=True
+    ),
+    "wrong": Kind("the same sensor's signal from another bag", change=_wrong),
+}

@@ -1,6 +1,5 @@
 """The rig file: sensors, classes and cameras."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,9 +9,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from vedette_core import limits
 from vedette_core.cameras import Faces
 from vedette_core.fields import parse_field
-from vedette_core.names import fold, full_type_name
+from vedette_core.names import fold
 from vedette_core.settings import Settings
 from vedette_core.settings_file import load_settings
+from vedette_core.settings_types import Name, Topic, TypeName, one_or_many
 from vedette_core.units import to_ns
 
 Kind = Literal["numbers", "waveform", "image"]
@@ -38,30 +38,6 @@ def absolute_topic(topic: str) -> str:
     return topic if topic.startswith("/") else f"/{topic}"
 
 
-def _check_name(name: str) -> str:
-    if not name.strip() or len(name) > limits.MAX_NAME_LENGTH:
-        raise ValueError(f"a name needs 1 to {limits.MAX_NAME_LENGTH} characters")
-    if re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", name):
-        raise ValueError(f"{name!r} holds a control character; remove it")
-    return name
-
-
-def _check_topic(topic: str) -> str:
-    if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", topic, re.ASCII):
-        raise ValueError(
-            f"{topic!r} is not a ROS topic; use letters, digits and _ between slashes, "
-            "as `ros2 topic list` prints it"
-        )
-    return topic
-
-
-def _check_type(name: str) -> str:
-    full = full_type_name(name)
-    if not re.fullmatch(r"[a-z][a-z0-9_]*/msg/[A-Z][A-Za-z0-9]*", full):
-        raise ValueError(f"{name!r} is not a message type; write it like sensor_msgs/msg/Imu")
-    return full
-
-
 def _check_field(field: str) -> str:
     parse_field(field)
     return field
@@ -75,14 +51,6 @@ def _check_distinct(names: Iterable[str]) -> None:
         seen[fold(name)] = name
 
 
-def one_or_many(value: object) -> object:
-    """Lets a list of one item be written without its brackets."""
-    return [value] if isinstance(value, str) and "," not in value else value
-
-
-Name = Annotated[str, AfterValidator(_check_name)]
-Topic = Annotated[str, AfterValidator(_check_topic)]
-TypeName = Annotated[str, AfterValidator(_check_type)]
 FieldPath = Annotated[str, AfterValidator(_check_field)]
 Duration = Annotated[float, Field(ge=limits.MIN_HOP_S, le=limits.MAX_WINDOW_S)]
 

@@ -66,7 +66,7 @@ def sample_writer(sensor: Sensor) -> Writer:
             audio.write_waveform(sensor, changed, values)
             return changed
         at = 0
-        for path in _paths(sensor, message):
+        for path in field_paths(sensor, message):
             size = as_numbers(follow(message, path)).size
             assign(changed, path, values[at : at + size])
             at += size
@@ -75,7 +75,8 @@ def sample_writer(sensor: Sensor) -> Writer:
     return write
 
 
-def _paths(sensor: Sensor, message: Any) -> list[Path]:
+def field_paths(sensor: Sensor, message: Any) -> list[Path]:
+    """Where a numeric sensor's values lie in a message, in the order of its channels."""
     fields = sensor.fields or usual_fields(sensor.type, message)
     if not fields:
         raise MessageError(f"this {sensor.type} holds no numbers")
@@ -99,7 +100,7 @@ def _number_reader(sensor: Sensor) -> Reader:
 
 def _getter(sensor: Sensor, message: Any) -> Reader:
     """The cheapest function that reads the sensor's fields from messages like this one."""
-    paths = _paths(sensor, message)
+    paths = field_paths(sensor, message)
     found = [follow(message, path) for path in paths]
     channels = sum(as_numbers(value).size for value in found)
     if channels > MAX_CHANNELS:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -70,6 +71,14 @@ class MessageType:
         """A message with zeros for absent fields. A nested message may be given as a dict."""
         return self._build((Nodetype.NAME, self.name), fields)
 
+    def number_type(self, path: Sequence[object]) -> np.dtype[Any]:
+        """How the number, or each number of the array, at a resolved field path is stored."""
+        detail = self.name
+        for step in path:
+            if type(step) is str:
+                _, detail = _item(dict(self._store.fielddefs[detail][1])[step])
+        return np.dtype("<" + CODES[detail[0]])
+
     def _build(self, field: Any, value: Any) -> Any:
         kind, detail = field
         if kind == Nodetype.BASE:
@@ -135,11 +144,13 @@ def _parse(name: str, definition: str) -> dict[str, Any]:
     return types
 
 
+def _item(field: Any) -> Any:
+    """The field itself, or its entries if it is an array."""
+    return field[1][0] if field[0] in (Nodetype.ARRAY, Nodetype.SEQUENCE) else field
+
+
 def _nested(parsed: Any) -> list[str]:
-    items = (
-        field[1][0] if field[0] in (Nodetype.ARRAY, Nodetype.SEQUENCE) else field
-        for _, field in parsed[1]
-    )
+    items = (_item(field) for _, field in parsed[1])
     return [name for kind, name in items if kind == Nodetype.NAME]
 
 

@@ -1,0 +1,1 @@
+"""CSV recordings to bags and labels, driven by a description file."""

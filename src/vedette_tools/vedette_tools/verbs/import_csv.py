@@ -1,0 +1,47 @@
+"""vedette import"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import Progress
+
+from vedette_core.errors import VedetteError
+from vedette_core.names import printable
+from vedette_tools.importing.convert import LABELS, import_recordings
+from vedette_tools.verbs import new_app
+
+app = new_app()
+
+
+@app.command()
+def import_csv(
+    description: Annotated[
+        Path, typer.Argument(help="A YAML file that says where each sensor's columns are.")
+    ],
+    folder: Annotated[Path, typer.Argument(help="The folder of CSV recordings.")],
+    out: Annotated[Path, typer.Option(help="The folder for the bags and labels.csv.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace an earlier import.")] = False,
+) -> None:
+    """Turn CSV recordings into MCAP bags and a labels file."""
+    if not force and out.is_dir() and any(out.iterdir()):
+        raise VedetteError(f"{out} is not empty; choose another, or add --force to write over it")
+    console = Console(stderr=True)
+    # No refresh thread: the workers are forked.
+    with Progress(
+        console=console, transient=True, auto_refresh=False, disable=not console.is_terminal
+    ) as progress:
+        task = progress.add_task("Importing", total=None)
+        summary = import_recordings(
+            description,
+            folder,
+            out,
+            lambda done, total: progress.update(task, completed=done, total=total, refresh=True),
+        )
+    for warning in summary.warnings:
+        typer.echo(f"warning: {printable(warning)}", err=True)
+    typer.echo(
+        f"Wrote {summary.bags} bags ({summary.seconds / 60:.1f} min, {summary.messages:,} "
+        f"messages) and {out / LABELS}"
+    )

@@ -85,3 +85,11 @@ class Event:
     subject: str
     reason: str = ""
     names: tuple[str, ...] = ()
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "subject": self.subject,
+            "reason": self.reason,
+            "names": list(self.names),
+        }

@@ -1,0 +1,113 @@
+"""Reads labelled bags into a window store, with the code that the nodes cut windows with."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from fusion_node.front_end import Layout, choose_layout
+from fusion_node.rig_windows import RigWindows
+from fusion_node.windows import Window
+from vedette_core.bags import Bag
+from vedette_core.errors import MessageError, VedetteError
+from vedette_core.labels import LabelIndex, LabelRow
+from vedette_core.rig import Rig
+from vedette_core.samples import sample_reader
+from vedette_core.units import to_ns
+from vedette_training.fusion.store import WindowStore, map_values
+
+_EXAMPLES = 25
+
+
+def find_layout(rig: Rig, name: str, bags: Sequence[Path]) -> Layout:
+    """The layout that fits most of a sensor's first messages."""
+    sensor = rig.sensors[name]
+    read = sample_reader(sensor)
+    problem = f"no bag has messages on {sensor.bag_topic}; `vedette inspect` lists a bag's topics"
+    for path in bags:
+        layouts: Counter[Layout] = Counter()
+        with Bag(path) as bag:
+            if sensor.bag_topic not in bag.topics:
+                continue
+            for _, _, message in islice(bag.messages([sensor.bag_topic]), _EXAMPLES):
+                try:
+                    example = np.asarray(read(message))
+                    if example.size:
+                        layouts[choose_layout(sensor, rig.window_ns(name), example)] += 1
+                except MessageError as error:
+                    problem = f"{path}: {error}"
+        if layouts:
+            return layouts.most_common(1)[0][0]
+    raise VedetteError(f"sensors.{name}: {problem}")
+
+
+def cut_windows(
+    rig: Rig, rows: Sequence[LabelRow], scratch: Path, progress: Callable[[int, int], None]
+) -> WindowStore:
+    """Windows that lie inside a label and have a working sensor. Test bags are not read."""
+    by_bag = defaultdict(list)
+    for row in rows:
+        if row.split != "test":
+            by_bag[row.bag].append(row)
+    layouts = {name: find_layout(rig, name, list(by_bag)) for name in rig.sensors}
+    paths = [scratch / f"{index}.f32" for index in range(len(layouts))]
+    blanks = [np.zeros(layout.shape, np.float32) for layout in layouts.values()]
+    kept: list[LabelRow] = []
+    present, coverage, runs, notes = [], [], [], []
+    run = 0
+    with ExitStack() as stack:
+        files = [stack.enter_context(path.open("wb")) for path in paths]
+        for done, (path, bag_rows) in enumerate(by_bag.items()):
+            progress(done, len(by_bag))
+            unusable: dict[tuple[str, str], list[str]] = defaultdict(list)
+            last_end, labelled = 0, 0
+            with Bag(path) as bag:
+                bag.check_rig(rig)
+                index = LabelIndex(bag_rows, bag.start_ns, bag.end_ns)
+                windows = RigWindows(rig, layouts)
+                for frame in windows.frames(bag.messages(windows.topics.keys() & bag.topics)):
+                    end = frame.log_time_ns
+                    label = index.find(end - to_ns(rig.window), end)
+                    if label is None:
+                        continue
+                    labelled += 1
+                    usable = [estimate.status == "ok" for estimate in frame.estimates]
+                    for estimate in frame.estimates:
+                        if estimate.status != "ok":
+                            unusable[estimate.sensor, estimate.status].append(estimate.reason)
+                    if not any(usable):
+                        continue
+                    for file, window, blank in zip(files, frame.estimates, blanks, strict=True):
+                        values = window.values if isinstance(window, Window) else None
+                        file.write((blank if values is None else values).tobytes())
+                    run += frame.stamp_ns - last_end != rig.hop_ns
+                    last_end = frame.stamp_ns
+                    kept.append(label)
+                    runs.append(run)
+                    present.append(usable)
+                    coverage.append([estimate.coverage for estimate in frame.estimates])
+                notes += bag.warnings
+            if not labelled:
+                notes.append(f"{path}: no {rig.window:g} s window fits inside its labels")
+            notes += [
+                f"{path}: {name} is {status} in {len(why)} of {labelled} windows ({why[-1]})"
+                for (name, status), why in unusable.items()
+            ]
+    if not kept:
+        cause = notes[0] if notes else "every row's split is test"
+        raise VedetteError(f"no usable window to train on: {cause}")
+    return WindowStore(
+        rig=rig,
+        layouts=list(layouts.values()),
+        values=[map_values(*pair) for pair in zip(paths, layouts.values(), strict=True)],
+        present=np.array(present),
+        coverage=np.array(coverage, np.float32),
+        labels=np.array([rig.classes.index(row.label) for row in kept]),
+        splits=np.array([row.split for row in kept]),
+        groups=np.array([row.group for row in kept]),
+        runs=np.array(runs),
+        notes=notes,
+    )

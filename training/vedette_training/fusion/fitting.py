@@ -1,0 +1,122 @@
+"""The epoch loop: early stopping on validation data, and the curves of figures 9 to 11."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from vedette_core.arrays import Ints
+from vedette_core.errors import VedetteError
+from vedette_training.fusion import losses
+from vedette_training.fusion.batches import evenly, in_batches, make_views
+from vedette_training.fusion.networks import FusionNetwork
+from vedette_training.fusion.recipes import Recipe
+from vedette_training.fusion.steps import JointStepper, PublishedStepper
+from vedette_training.fusion.store import WindowStore
+
+# An epoch is a sample of at most this many windows, so that time does not grow with the data.
+EPOCH_WINDOWS = 4096
+# Small sets are passed over several times in an epoch, to get as many updates as they need.
+_FEWEST_BATCHES = 16
+_WATCHED_WINDOWS = 1024
+
+
+@dataclass
+class Outputs:
+    """A network's results on stored windows. Arrays are (windows, sensors, ...)."""
+
+    hidden: Tensor
+    signatures: list[Tensor]
+    logits: Tensor
+    present: Tensor
+    labels: Tensor
+
+    def accuracies(self) -> Tensor:
+        right = (self.logits.argmax(2) == self.labels[:, None]) * self.present
+        return right.sum(0) / self.present.sum(0).clamp(min=1)
+
+
+@dataclass
+class Fitted:
+    network: FusionNetwork
+    curves: list[dict[str, Any]] = field(default_factory=list)
+    best_epoch: int = 0
+
+
+@torch.no_grad()
+def run_network(network: FusionNetwork, store: WindowStore, rows: Ints) -> Outputs:
+    network.eval()
+    device = next(network.parameters()).device
+    parts = [
+        (*network(batch.windows), batch.present, batch.labels)
+        for batch in in_batches(store, rows, 128, device)
+    ]
+    estimates, signatures, present, labels = zip(*parts, strict=True)
+    hidden = torch.cat(estimates)
+    by_sensor = [torch.cat(one) for one in zip(*signatures, strict=True)]
+    return Outputs(hidden, by_sensor, network.logits(hidden), torch.cat(present), torch.cat(labels))
+
+
+def fit(
+    store: WindowStore,
+    recipe: Recipe,
+    *,
+    seed: int,
+    device: torch.device,
+    report: Callable[[dict[str, Any]], None],
+) -> Fitted:
+    torch.manual_seed(seed)
+    random = np.random.default_rng(seed)
+    train = store.rows("train")
+    network = FusionNetwork(make_views(store), len(store.rig.classes), recipe).to(device)
+    batches = max(_FEWEST_BATCHES, min(len(train), EPOCH_WINDOWS) // recipe.batch)
+    stepper = (
+        PublishedStepper(network, recipe)
+        if recipe.as_published
+        else JointStepper(network, recipe, batches * recipe.epochs)
+    )
+    fitted = Fitted(network)
+    best, best_score = network.state_dict(), -np.inf
+    for epoch in range(1, recipe.epochs + 1):
+        network.train()
+        rows = np.resize(random.permutation(train), batches * recipe.batch)
+        for batch in in_batches(store, rows, recipe.batch, device):
+            stepper.step(batch)
+        point = {"epoch": epoch, **_measure(network, store, recipe)}
+        if not np.isfinite(point["validation_loss"]):
+            raise VedetteError("training diverged; look for huge values with `vedette inspect`")
+        fitted.curves.append(point)
+        report(point)
+        score = point["validation_accuracy"] - 0.1 * point["validation_loss"]
+        if score > best_score:
+            best, best_score, fitted.best_epoch = copy.deepcopy(network.state_dict()), score, epoch
+        elif epoch - fitted.best_epoch >= recipe.patience:
+            break
+    network.load_state_dict(best)
+    network.eval()
+    return fitted
+
+
+@torch.no_grad()
+def _measure(network: FusionNetwork, store: WindowStore, recipe: Recipe) -> dict[str, Any]:
+    train = run_network(network, store, evenly(store.rows("train"), _WATCHED_WINDOWS // 4))
+    held_out = run_network(network, store, evenly(store.rows("validation"), _WATCHED_WINDOWS))
+    weights = held_out.present[..., None]
+    chances = (held_out.logits.softmax(2) * weights).sum(1) / weights.sum(1) * recipe.classifiers
+    if network.joint is not None:
+        chances = chances + network.joint(held_out.hidden, held_out.present).softmax(1)
+    operators = torch.stack([generator.operator.weight for generator in network.generators])
+    spread = 2 * len(network.generators) * train.hidden.var(1, correction=0).mean(0)
+    return {
+        "wasserstein": losses.wasserstein(network.critic(train.hidden), train.present).item(),
+        "commutation": losses.commutation(operators).item(),
+        "distance_by_feature": [float(f"{value:.3g}") for value in spread * len(operators)],
+        "train_accuracy": dict(zip(store.rig.sensors, train.accuracies().tolist(), strict=True)),
+        "validation_accuracy": (chances.argmax(1) == held_out.labels).float().mean().item(),
+        "validation_loss": cross_entropy((chances + 1e-6).log(), held_out.labels).item(),
+    }

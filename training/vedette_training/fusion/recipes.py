@@ -1,0 +1,67 @@
+"""The ways to train: the default, the paper as written, its ablations, and the baselines."""
+
+from dataclasses import dataclass, replace
+
+from vedette_core.errors import VedetteError
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Weights of zero switch a loss off. The defaults here are the default recipe."""
+
+    name: str
+    as_published: bool = False
+    hidden: int = 32
+    epochs: int = 30
+    patience: int = 12
+    batch: int = 64
+    learning_rate: float = 4e-3
+    adversary: float = 1.0
+    selection: float = 1e-3  # The paper's gamma 1.
+    commutation: float = 1e-4  # The paper's gamma 2.
+    classifiers: float = 1.0  # The paper's gamma 3.
+    alignment: float = 0.1
+    joint: float = 1.0
+    diagnosis: float = 1.0
+    faulty_share: float = 0.25
+    missing_share: float = 0.25
+
+
+_PAPER = Recipe(
+    "paper",
+    as_published=True,
+    hidden=500,
+    learning_rate=5e-4,
+    alignment=0,
+    joint=0,
+    diagnosis=0,
+    faulty_share=0,
+)
+_CONCATENATION = Recipe(
+    "concatenation-faults",
+    adversary=0,
+    selection=0,
+    commutation=0,
+    classifiers=0,
+    alignment=0,
+    diagnosis=0,
+)
+
+RECIPES = {
+    recipe.name: recipe
+    for recipe in (
+        Recipe("default"),
+        _PAPER,
+        replace(_PAPER, name="paper-no-selection", selection=0),
+        replace(_PAPER, name="paper-adversary-only", selection=0, commutation=0),
+        replace(_PAPER, name="no-adversary", selection=0, commutation=0, adversary=0),
+        _CONCATENATION,
+        replace(_CONCATENATION, name="concatenation", faulty_share=0, missing_share=0),
+    )
+}
+
+
+def find_recipe(name: str) -> Recipe:
+    if name not in RECIPES:
+        raise VedetteError(f"there is no recipe {name!r}; choose from {', '.join(RECIPES)}")
+    return RECIPES[name]

@@ -1,0 +1,39 @@
+"""Labelled windows on disk, so that training data may be larger than memory."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fusion_node.front_end import Layout
+from vedette_core.arrays import Array, Bools, Floats, Ints
+from vedette_core.rig import Rig
+
+SPLITS = ("train", "validation", "test")
+
+
+@dataclass
+class WindowStore:
+    """Row n of every array is one window, in order of bag and time.
+
+    `values` holds a memory map for each sensor, zero where `present[n, sensor]` is false.
+    `runs` numbers the unbroken stretches of windows, and `notes` says what was unusable.
+    """
+
+    rig: Rig
+    layouts: list[Layout]
+    values: list[Floats]
+    present: Bools
+    coverage: Floats
+    labels: Ints
+    splits: Array
+    groups: Array
+    runs: Ints
+    notes: list[str]
+
+    def rows(self, split: str) -> Ints:
+        return np.flatnonzero(self.splits == split)
+
+
+def map_values(path: Path, layout: Layout) -> Floats:
+    return np.memmap(path, np.float32, "r").reshape(-1, *layout.shape)

@@ -1,0 +1,80 @@
+"""What training found in the data, said before any time is spent on it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vedette_core.errors import VedetteError
+from vedette_training.fusion.store import WindowStore
+
+_FEW_WINDOWS = 100
+_HELD_OUT_SHARE = 0.2
+
+
+@dataclass
+class Survey:
+    """`windows[class]` holds the counts for training and for validation."""
+
+    windows: dict[str, tuple[int, int]]
+    warnings: list[str]
+
+
+def hold_out_if_needed(store: WindowStore) -> list[str]:
+    """With no validation group, hold out the end of each class, and say what that costs."""
+    if len(store.rows("validation")) or not len(store.rows("train")):
+        return []
+    overlap = round(store.rig.window / store.rig.hop)
+    store.splits = store.splits.astype(object)
+    for label in np.unique(store.labels):
+        rows = np.flatnonzero(store.labels == label)
+        first = len(rows) - round(len(rows) * _HELD_OUT_SHARE)
+        if first > overlap and first < len(rows):
+            store.splits[rows[first - overlap : first]] = "unused"
+            store.splits[rows[first:]] = "validation"
+    return [
+        "no group is held out, so the last fifth of each class validates. Its accuracy will be "
+        "too hopeful and its damage limits too tight; record several separate runs of each class"
+    ]
+
+
+def survey(store: WindowStore) -> Survey:
+    warnings = hold_out_if_needed(store)
+    rig, train = store.rig, store.rows("train")
+    counts = [
+        np.bincount(store.labels[store.rows(split)], minlength=len(rig.classes)).tolist()
+        for split in ("train", "validation")
+    ]
+    windows = dict(zip(rig.classes, zip(*counts, strict=True), strict=True))
+    if empty := [name for name, (count, _) in windows.items() if not count]:
+        raise VedetteError(
+            f"no training window is labelled {', '.join(map(repr, empty))}; label a stretch longer "
+            f"than the {rig.window:g} s window in a training group, or take the class off the rig"
+        )
+    if not sum(counts[1]):
+        raise VedetteError(
+            f"{len(train)} windows are too few to train and validate on; label more time"
+        )
+    for label, (name, (count, held_out)) in enumerate(windows.items()):
+        groups = len(set(store.groups[train][store.labels[train] == label]))
+        if count < _FEW_WINDOWS:
+            warnings.append(
+                f"too little data: {name!r} has {count} training windows; aim for {_FEW_WINDOWS} "
+                f"or more ({_FEW_WINDOWS * rig.hop + rig.window:.0f} s)"
+            )
+        elif groups == 1:
+            warnings.append(f"{name!r} is trained on one group only; record it on other runs too")
+        if not held_out:
+            warnings.append(f"{name!r} has no validation window, so its accuracy is unchecked")
+    for index, (name, sensor) in enumerate(rig.sensors.items()):
+        coverage = store.coverage[train, index]
+        usual = float(np.median(coverage[coverage > 0])) if coverage.any() else 0.0
+        slow = (
+            f"it delivers about {usual * sensor.rate:.3g} Hz, and its `rate` says {sensor.rate:g}"
+        )
+        if not store.present[train, index].any():
+            notes = [note for note in store.notes if f": {name} is " in note]
+            cause = slow if 0 < usual < sensor.min_coverage else "".join(notes[:1])
+            raise VedetteError(f"sensors.{name} has no usable training window: {cause}")
+        if usual < 0.8 and store.layouts[index].samples > 5:
+            warnings.append(f"sensors.{name}: {slow}; correct the rig")
+    return Survey(windows, warnings)

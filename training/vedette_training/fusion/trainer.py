@@ -1,0 +1,95 @@
+"""From a rig and its labels to a model folder."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from fusion_node.decider import Decider
+from fusion_node.model import FORMAT, KIND, FusionModel
+from fusion_node.readings import DAMAGED, OK
+from vedette_core.errors import VedetteError
+from vedette_core.labels import LabelRow
+from vedette_core.model_folder import check_destination
+from vedette_core.rig import Rig
+from vedette_training.devices import find_device
+from vedette_training.fusion.calibration import calibrate, held_out_rows
+from vedette_training.fusion.cutting import cut_windows
+from vedette_training.fusion.fitting import Fitted, fit
+from vedette_training.fusion.probing import read
+from vedette_training.fusion.recipes import Recipe
+from vedette_training.fusion.store import WindowStore
+from vedette_training.fusion.survey import Survey, survey
+
+
+class Observer:
+    """Told how training goes. This one says nothing."""
+
+    def reading(self, done: int, bags: int) -> None: ...
+
+    def found(self, survey: Survey, notes: Sequence[str]) -> None: ...
+
+    def epoch(self, point: dict[str, Any]) -> None: ...
+
+
+def train(
+    rig: Rig,
+    rows: Sequence[LabelRow],
+    out: Path,
+    recipe: Recipe,
+    *,
+    seed: int = 0,
+    device: str = "auto",
+    observer: Observer | None = None,
+) -> FusionModel:
+    if not rig.sensors or len(rig.classes) < 2:
+        raise VedetteError("to train, a rig needs `sensors` and at least two `classes`")
+    observer = observer or Observer()
+    where = find_device(device)
+    check_destination(out, kind=KIND, format=FORMAT)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    # Beside the output, since the system's temporary folder is often held in memory.
+    with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}.") as scratch:
+        store = cut_windows(rig, rows, Path(scratch), observer.reading)
+        observer.found(survey(store), store.notes)
+        model = train_on_windows(store, recipe, seed=seed, device=where, observer=observer)
+    return replace(model, id=model.save(out))
+
+
+def train_on_windows(
+    store: WindowStore, recipe: Recipe, *, seed: int, device: torch.device, observer: Observer
+) -> FusionModel:
+    """An unsaved model. Several recipes can be trained on one store."""
+    fitted = fit(store, recipe, seed=seed, device=device, report=observer.epoch)
+    model = calibrate(fitted.network, store, recipe, seed)
+    groups = {
+        split: sorted(set(store.groups[store.rows(split)].tolist()))
+        for split in ("train", "validation")
+    }
+    record = {
+        "recipe": asdict(recipe),
+        "seed": seed,
+        "groups": groups,
+        "best_epoch": fitted.best_epoch,
+        "validation": _validate(model, fitted, store),
+        "curves": fitted.curves,
+    }
+    return replace(model, training=record)
+
+
+def _validate(model: FusionModel, fitted: Fitted, store: WindowStore) -> dict[str, Any]:
+    rows = held_out_rows(store)
+    readings, labels = read(fitted.network, store, rows), store.labels[rows]
+    verdicts = Decider(model).weigh(readings)
+    right = (verdicts.sensor_probabilities.argmax(2) == labels[:, None]) & (readings.status == OK)
+    alarms = verdicts.states == DAMAGED
+    return {
+        "windows": len(rows),
+        "accuracy": float(np.mean(verdicts.labels == labels)),
+        "sensor_accuracy": dict(zip(model.rig.sensors, right.mean(0).tolist(), strict=True)),
+        "false_alarms": dict(zip(model.rig.sensors, alarms.mean(0).tolist(), strict=True)),
+    }

@@ -17,6 +17,9 @@ REQUIREMENTS := pyproject.toml scripts/environment.sh $(wildcard scripts/*.txt)
 PACKAGES := $(wildcard src/*/package.xml src/*/setup.py training/setup.py src/msgs/msg/*.msg launch/*.py)
 WORKSPACE := install/.built-$(or $(ROS_DISTRO),$(ROS))
 SOURCED := source install/setup.bash &&
+# Tests and benchmarks need the pretrained face files.
+FACE_FILES := $(if $(VEDETTE_MODELS),true,\
+	export VEDETTE_MODELS="$$PWD/build/models" && python test/support/face_files.py build/models)
 
 .PHONY: build demo test lint bench soak clean
 
@@ -27,13 +30,13 @@ demo: $(WORKSPACE)
 	@$(SOURCED) python -m vedette_tools.demo
 
 test: build lint
-	$(SOURCED) python -m pytest $(PYTEST_ARGS)
+	$(SOURCED) $(FACE_FILES) && python -m pytest $(PYTEST_ARGS)
 
 lint: build
 	$(SOURCED) ruff check . && ruff format --check . && mypy && lint-imports
 
 bench: build
-	$(SOURCED) for script in $(filter-out %/harness.py %/soak.py,$(wildcard benchmarks/*.py)); do \
+	$(SOURCED) $(FACE_FILES) && for script in $(filter-out %/harness.py %/soak.py,$(wildcard benchmarks/*.py)); do \
 		python $$script || exit; done
 
 soak: build

@@ -22,6 +22,7 @@ EVENT = "vedette_msgs/msg/Event"
 
 DECISION_TOPIC = "fusion/decision"
 EVENT_TOPIC = "fusion/events"
+TRUTH_TOPIC = "simulation/truth"
 
 
 def estimate_topic(sensor: str) -> str:

@@ -1,6 +1,5 @@
 """The one node plan. The launch file and `vedette run` both start what it lists."""
 
-import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,9 +8,12 @@ from vedette_core import programs
 from vedette_core.errors import VedetteError
 from vedette_core.faults import parse_fault
 from vedette_core.names import suggest, topic_token
-from vedette_core.plan import Launch, Parameter
+from vedette_core.plan import Launch, Parameter, check_namespace
 from vedette_core.resources import DEMO_MODEL
 from vedette_core.rig import Rig, load_rig
+
+# The demo's model was trained on other seeds.
+DEMO_SEED = 100
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Request:
     paused: bool = False
     clock: bool = True
     faults: tuple[str, ...] = ()
+    simulate: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,15 +47,11 @@ class Plan:
     notes: list[str] = field(default_factory=list)
 
 
-def resolve_rig(rig_path: Path | None, model_path: Path | None) -> Rig:
-    rig = load_rig(rig_path) if rig_path else None
+def _resolve_rig(rig_path: Path | None, model_path: Path | None) -> Rig:
     if model_path:
-        model = FusionModel.load(model_path)
-        try:
-            return model.rig_for(rig)
-        except VedetteError as error:
-            raise VedetteError(f"{rig_path}: {error}") from None
-    assert rig is not None
+        return FusionModel.load(model_path).rig_for(rig_path)
+    assert rig_path is not None
+    rig = load_rig(rig_path)
     if rig.sensors:
         raise VedetteError(
             f"{rig_path} has sensors, so it needs a model; give the folder that "
@@ -64,32 +63,37 @@ def resolve_rig(rig_path: Path | None, model_path: Path | None) -> Rig:
 def make_plan(request: Request) -> Plan:
     """Raises VedetteError for whatever can be known to be wrong before a node starts."""
     notes = []
-    simulated = not (request.rig or request.model or request.bag)
+    simulated = request.simulate or not (request.rig or request.model or request.bag)
     if not (request.rig or request.model):
         request = replace(request, model=DEMO_MODEL)
         source = "simulated sensors" if simulated else str(request.bag)
         notes.append(f"No rig or model was given: running the demo rig on {source}.")
-    rig = resolve_rig(request.rig, request.model)
+    rig = _resolve_rig(request.rig, request.model)
     _check(request, rig, simulated)
 
     files = _paths(rig=request.rig, model=request.model)
     device: dict[str, Parameter] = {"device": request.device} if request.device else {}
+
+    def runs_here(name: str, host: str | None) -> bool:
+        if request.host or not host:
+            return (host or "") == request.host
+        if not request.bag:  # A bag is played here, so everything that reads it runs here.
+            notes.append(f"{name} is on another computer: start it there with host {host}.")
+        return bool(request.bag)
+
     nodes = []
     for name, sensor in rig.sensors.items():
-        # A bag is played here, so every generator runs here.
-        if (sensor.host or "") == request.host or (request.bag and not request.host):
+        if runs_here(name, sensor.host):
             own: dict[str, Parameter] = {"sensor": name, "reliable": bool(request.bag)}
             node_name = f"generator_{topic_token(name)}"
             nodes.append(Launch(programs.generator, node_name, files | device | own))
-        elif sensor.host and not request.host:
-            notes.append(f"{name} is on another computer: start it there with host {sensor.host}.")
     if rig.sensors and not request.host:
         nodes.append(Launch(programs.fusion, "fusion", files))
-    if rig.faces and not request.host:
+    if rig.faces and runs_here("faces", rig.faces.host):
         own = _paths(face_model=request.face_model, gallery=request.gallery)
         nodes.append(Launch(programs.faces, "faces", files | device | own))
     if not nodes:
-        raise VedetteError(f"{request.rig} has no sensors and no cameras; add `sensors` or `faces`")
+        raise VedetteError(" ".join(notes) or f"{request.rig} needs `sensors` or `faces`; add one")
 
     own_clock = bool(request.bag) and request.clock
     sim_time = own_clock if request.use_sim_time is None else request.use_sim_time
@@ -124,15 +128,11 @@ def _paths(**paths: Path | None) -> dict[str, Parameter]:
 
 
 def _check(request: Request, rig: Rig, simulated: bool) -> None:
-    if not re.fullmatch(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*/?)?", request.namespace, re.ASCII):
-        raise VedetteError(
-            f"{request.namespace!r} is not a ROS namespace; use letters, digits and _ between "
-            "slashes, as in robot_1/front"
-        )
-    hosts = {sensor.host for sensor in rig.sensors.values() if sensor.host}
+    check_namespace(request.namespace)
+    hosts = {part.host for part in (*rig.sensors.values(), rig.faces) if part and part.host}
     if request.host and request.host not in hosts:
         raise VedetteError(
-            f"no sensor in the rig has `host: {request.host}`; {suggest(request.host, hosts)} "
+            f"nothing in the rig has `host: {request.host}`; {suggest(request.host, hosts)} "
             "(on the computer that runs fusion, give no host)"
         )
     if request.faults and not (request.bag or simulated):
@@ -146,6 +146,13 @@ def _check(request: Request, rig: Rig, simulated: bool) -> None:
         raise VedetteError(f"{request.bag} does not exist; give a bag's file or folder")
     if not 0.01 <= request.rate <= 1000:
         raise VedetteError(f"a rate of {request.rate} is outside 0.01 to 1000")
+    if request.simulate and request.bag:
+        raise VedetteError("choose between simulated sensors and a bag")
+    if rig.faces and rig.faces.only_while and not rig.sensors:
+        raise VedetteError(
+            f"{request.rig}: `faces.only_while` needs fusion's decisions, but the rig has no "
+            "sensors; add some, or remove the key"
+        )
     if (request.face_model or request.gallery) and not rig.faces:
         raise VedetteError(
             "a face model or gallery was given, but the rig has no cameras for faces; "

@@ -1,9 +1,11 @@
 """One node of a plan, and the command line that starts it."""
 
 import json
+import re
 import sys
 from dataclasses import dataclass, field
 
+from vedette_core.errors import VedetteError
 from vedette_core.programs import Program
 
 Parameter = bool | int | float | str | list[str]
@@ -33,3 +35,11 @@ class Launch:
     def command(self) -> list[str]:
         module = [sys.executable, "-m", "vedette_core.programs"]
         return [*module, self.program.executable, *self.ros_arguments()]
+
+
+def check_namespace(namespace: str) -> None:
+    if not re.fullmatch(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*/?)?", namespace, re.ASCII):
+        raise VedetteError(
+            f"{namespace!r} is not a ROS namespace; use letters, digits and _ between "
+            "slashes, as in robot_1/front"
+        )

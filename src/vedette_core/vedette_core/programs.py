@@ -62,11 +62,12 @@ class Stopper:
         return os.getppid() != self._parent
 
 
-def exit_soon(code: int = 0) -> None:
+def exit_soon(code: int) -> threading.Timer:
     """Bound the time that a stuck callback or DDS's farewells can add to an exit."""
     timer = threading.Timer(_LONGEST_EXIT_S, os._exit, [code])
     timer.daemon = True
     timer.start()
+    return timer
 
 
 def cap_threads() -> None:

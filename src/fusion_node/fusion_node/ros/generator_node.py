@@ -1,5 +1,6 @@
 """One sensor's topic in, its hidden estimates out."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from rclpy.qos import ReliabilityPolicy
@@ -84,7 +85,7 @@ class GeneratorNode(ModelNode):
             self._publish(estimates)
             self._latency_ns = (self.now_ns() or arrival_ns) - arrival_ns
 
-    def _publish(self, estimates: list[Estimate]) -> None:
+    def _publish(self, estimates: Sequence[Estimate]) -> None:
         for estimate in estimates:
             self._output.publish(estimate_message(new_message, estimate))
             self._latest = estimate

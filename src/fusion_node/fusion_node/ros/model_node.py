@@ -27,7 +27,7 @@ class ModelNode(ManagedNode):
         if not (folder := self.path_setting("model")):
             raise VedetteError("set the `model` parameter to a folder that `vedette train` wrote")
         self.model = FusionModel.load(folder)
-        self.rig = self.model.rig_for(self.load_rig() if self.setting("rig") else None)
+        self.rig = self.model.rig_for(self.path_setting("rig"))
 
     def unload(self) -> None:
         vars(self).pop("model", None)

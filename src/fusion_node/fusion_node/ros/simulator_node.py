@@ -5,16 +5,18 @@ from typing import Any
 
 from vedette_msgs import msg
 
-from fusion_node.messages import event_message, header
+from fusion_node.messages import TRUTH_TOPIC, event_message
+from fusion_node.plan import DEMO_SEED
 from fusion_node.records import Event
-from fusion_node.simulation import PERIMETER, Reading, readings
+from fusion_node.simulation import PERIMETER, readings
+from fusion_node.simulation.bags import _message as reading_message
+from vedette_core.bags import message_type
 from vedette_core.faults import FaultInjector, parse_fault
 from vedette_core.ros.diagnostics import Status
 from vedette_core.ros.node import ManagedNode
-from vedette_core.ros.topics import message_class, new_message
+from vedette_core.ros.topics import LATCHED, message_class, new_message
 from vedette_core.units import SECOND
 
-TRUTH_TOPIC = "simulation/truth"
 _JUMP_NS = 5 * SECOND
 
 
@@ -23,7 +25,7 @@ class SimulatorNode(ManagedNode):
 
     def __init__(self, **options: Any) -> None:
         super().__init__("simulated_sensors", **options)
-        self.declare("seed", 0, "Chooses the weather and what passes.")
+        self.declare("seed", DEMO_SEED, "Chooses the weather and what passes.")
         self.declare("faults", [""], "Faults to inject, such as camera:covered@10-20.")
         self.declare("sensors", [""], "The sensors to publish; by default all.")
 
@@ -34,11 +36,14 @@ class SimulatorNode(ManagedNode):
     def connect(self) -> None:
         wanted = set(filter(None, self.setting("sensors")))
         self._outputs = {
-            name: self.advertise(message_class(sensor.type), sensor.topic)
+            sensor.bag_topic: (
+                self.advertise(message_class(sensor.type), sensor.topic),
+                message_type(sensor.type).encode,
+            )
             for name, sensor in PERIMETER.rig.sensors.items()
             if name in wanted or not wanted
         }
-        self._truth = self.advertise(msg.Event, TRUTH_TOPIC)
+        self._truth = self.advertise(msg.Event, TRUTH_TOPIC, LATCHED)
         self._next: tuple[str, int, Any] | None = None
 
     @property
@@ -52,9 +57,10 @@ class SimulatorNode(ManagedNode):
             self._stream = self._injector.stream(self._messages(start_ns))
             self._next = next(self._stream)
         while self._next[1] <= now_ns:
-            name, _, message = self._next
-            if output := self._outputs.get(_NAMES[name]):
-                output.publish(message)
+            topic, _, message = self._next
+            if topic in self._outputs:
+                output, encode = self._outputs[topic]
+                output.publish(encode(message))
             self._next = next(self._stream)
 
     def statuses(self) -> list[Status]:
@@ -68,17 +74,5 @@ class SimulatorNode(ManagedNode):
                 scene = reading.truth
                 began = Event(scene.begin_ns, "target_began", scene.label)
                 self._truth.publish(event_message(new_message, began))
-            topic = PERIMETER.rig.sensors[reading.sensor].bag_topic
-            yield topic, reading.arrival_ns, _message(reading)
-
-
-_NAMES = {sensor.bag_topic: name for name, sensor in PERIMETER.rig.sensors.items()}
-
-
-def _message(reading: Reading) -> Any:
-    sensor, (rows, columns) = PERIMETER.rig.sensors[reading.sensor], reading.values.shape
-    shape: dict[str, Any] = {"rate": sensor.rate, "channels": columns}
-    if sensor.kind == "image":
-        shape = {"height": rows, "width": columns, "step": columns, "encoding": "mono8"}
-    stamp = header(new_message, reading.stamp_ns)
-    return new_message(sensor.type, header=stamp, data=reading.values, **shape)
+            sensor = PERIMETER.rig.sensors[reading.sensor]
+            yield sensor.bag_topic, reading.arrival_ns, reading_message(sensor, reading)

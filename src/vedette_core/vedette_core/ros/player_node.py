@@ -14,10 +14,9 @@ from std_srvs.srv import Trigger
 from vedette_core.bags import Bag
 from vedette_core.errors import VedetteError
 from vedette_core.faults import FaultInjector, parse_fault
-from vedette_core.rig import absolute_topic
 from vedette_core.ros.diagnostics import Status
 from vedette_core.ros.node import ManagedNode
-from vedette_core.ros.topics import message_class, sensor_qos
+from vedette_core.ros.topics import input_topics, message_class, sensor_qos
 from vedette_core.units import SECOND
 
 _TICK_NS = SECOND // 50
@@ -52,8 +51,7 @@ class PlayerNode(ManagedNode):
         self._bag = bag = self._open.enter_context(Bag(path))
         self._faults = [parse_fault(text) for text in self.setting("faults") if text]
         FaultInjector(self._faults, rig, bag.start_ns)
-        cameras = rig.faces.cameras.values() if rig.faces else ()
-        wanted = {absolute_topic(one.topic): one for one in (*cameras, *rig.sensors.values())}
+        wanted = input_topics(rig)
         self._sources = {topic: one for topic, one in wanted.items() if topic in bag.topics}
         if not self._sources:
             raise VedetteError(
@@ -75,19 +73,19 @@ class PlayerNode(ManagedNode):
         self._open.close()
 
     def connect(self) -> None:
-        sensors = {sensor.bag_topic: sensor for sensor in self._rig.sensors.values()}
-        self._outputs = {}
-        for topic, source in self._sources.items():
-            # Reliable, because that reaches subscribers of either kind.
-            qos = QoSProfile(depth=sensor_qos(sensors[topic]).depth if topic in sensors else 5)
-            self._outputs[topic] = self.advertise(self._types[topic], source.topic, qos)
+        # Reliable, because that reaches subscribers of either kind.
+        self._outputs = {
+            topic: self.advertise(
+                self._types[topic], one.topic, QoSProfile(depth=sensor_qos(one).depth)
+            )
+            for topic, one in self._sources.items()
+        }
         self._clock_output = self.advertise(Clock, "/clock") if self.setting("clock") else None
         # These are timed by arrival, so /clock must show each message's own log time.
         self._timed_by_clock = {
             topic
-            for topic, sensor in sensors.items()
-            if topic in self._types
-            and (sensor.stamp == "arrival" or not hasattr(self._types[topic], "header"))
+            for topic, sensor in self._sources.items()
+            if sensor.stamp == "arrival" or not hasattr(self._types[topic], "header")
         }
         self._paused, self._rate = self.setting("paused"), self.setting("rate")
         self._position = self._bag.start_ns

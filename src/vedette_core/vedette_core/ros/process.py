@@ -1,9 +1,10 @@
 """Runs nodes in this process until it is told to stop."""
 
 import gc
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import rclpy
 from rclpy.exceptions import InvalidNamespaceException, ParameterException
@@ -11,8 +12,10 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from vedette_core.errors import VedetteError
-from vedette_core.programs import CANNOT_START, Stopper, exit_soon
+from vedette_core.plan import check_namespace
+from vedette_core.programs import Stopper, exit_soon
 from vedette_core.ros.node import ManagedNode
+from vedette_core.ros.pump import Pump
 
 
 @contextmanager
@@ -35,7 +38,7 @@ def run_nodes(
 ) -> None:
     """Raises VedetteError if a node cannot start. A node ends the process by calling `finish`."""
     nodes: list[ManagedNode] = []
-    with ros_context(arguments):
+    with ExitStack() as afterwards, ros_context(arguments):
         executor = SingleThreadedExecutor()
         services = threading.Thread(target=_serve, args=[executor, stopper], daemon=True)
         try:
@@ -52,7 +55,8 @@ def run_nodes(
             while not stopper.wait(0.25):
                 pass
         finally:
-            exit_soon(0 if stopper.requested else CANNOT_START)
+            if stopper.requested:
+                afterwards.callback(exit_soon(0).cancel)
             if services.is_alive():
                 stopper.request()
                 executor.wake()
@@ -70,3 +74,19 @@ def _serve(executor: SingleThreadedExecutor, stopper: Stopper) -> None:
         except RuntimeError as error:
             # Humble raises on a request for a transition that the state does not allow.
             rclpy.logging.get_logger("vedette").error(str(error))
+
+
+@contextmanager
+def observer(name: str, namespace: str = "", *, sim_time: bool = False) -> Iterator[Pump]:
+    """A plain node for a command that only listens. Several may run at once."""
+    check_namespace(namespace)
+    with ros_context():
+        node = rclpy.create_node(
+            f"vedette_{name}_{os.getpid()}",
+            namespace=f"/{namespace.strip('/')}",
+            start_parameter_services=False,
+        )
+        try:
+            yield Pump(node, sim_time=sim_time)
+        finally:
+            node.destroy_node()

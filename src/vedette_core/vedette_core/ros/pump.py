@@ -78,7 +78,7 @@ class Pump:
     """Callbacks get (message, arrival_ns), on the wall clock or, with `sim_time`, on /clock."""
 
     def __init__(self, node: Node, *, sim_time: bool = False) -> None:
-        self._node = node
+        self.node = node
         self._group = _NotForTheExecutor()
         self._guard = node.create_guard_condition(lambda: None, self._group)
         self._stopped = False
@@ -122,7 +122,7 @@ class Pump:
                 chore()
                 chore_due, wait_set = steady + int(period * SECOND), None  # It may add inlets.
             wait_set = wait_set or rclpy_implementation.WaitSet(
-                len(self.inlets) + 1, 1, 0, 0, 0, 0, self._node.context.handle
+                len(self.inlets) + 1, 1, 0, 0, 0, 0, self.node.context.handle
             )
             self._wait(wait_set, min(timeout, chore_due - steady), steady)
 
@@ -133,13 +133,13 @@ class Pump:
 
     def close(self) -> None:
         for inlet in [*self.inlets, *filter(None, [self._clock])]:
-            self._node.destroy_subscription(inlet.subscription)
-        self._node.destroy_guard_condition(self._guard)
+            self.node.destroy_subscription(inlet.subscription)
+        self.node.destroy_guard_condition(self._guard)
 
     def _subscribe(
         self, message_type: Any, topic: str, callback: Callback, qos: QoSProfile, **options: Any
     ) -> Inlet:
-        subscription = self._node.create_subscription(
+        subscription = self.node.create_subscription(
             message_type, topic, lambda _: None, qos, callback_group=self._group, **options
         )
         return Inlet(subscription, callback)

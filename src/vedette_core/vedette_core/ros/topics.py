@@ -7,13 +7,20 @@ from typing import Any
 
 import numpy as np
 from rclpy.node import Node
-from rclpy.qos import QoSCompatibility, QoSProfile, ReliabilityPolicy, qos_check_compatible
+from rclpy.qos import (
+    DurabilityPolicy,
+    QoSCompatibility,
+    QoSProfile,
+    ReliabilityPolicy,
+    qos_check_compatible,
+)
 
 from vedette_core.errors import VedetteError
-from vedette_core.rig import Sensor
+from vedette_core.rig import Rig, Sensor
 
 # For estimates, decisions and events, none of which may be lost.
 RELIABLE = QoSProfile(depth=100)
+LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 NEWEST_ONLY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 _FRAMES_QUEUED = 15
@@ -38,6 +45,17 @@ def new_message(type_name: str, **fields: Any) -> Any:
         if isinstance(value, np.ndarray):
             fields[name] = array.array(value.dtype.char, value.tobytes())
     return message_class(type_name)(**fields)
+
+
+def camera_sensors(rig: Rig) -> dict[str, Sensor]:
+    """The face cameras, described as sensors. Their rate is a placeholder."""
+    cameras = rig.faces.cameras if rig.faces else {}
+    return {name: Sensor(topic=one.topic, type=one.type, rate=1) for name, one in cameras.items()}
+
+
+def input_topics(rig: Rig) -> dict[str, Sensor]:
+    """Everything that a rig reads, by its topic's name in a bag."""
+    return {one.bag_topic: one for one in (*camera_sensors(rig).values(), *rig.sensors.values())}
 
 
 def sensor_qos(sensor: Sensor) -> QoSProfile:

@@ -41,6 +41,9 @@ def run(
     loop: Annotated[bool, Option("--loop", help="Play the bag over and over.")] = False,
     paused: Annotated[bool, Option("--paused", help="Wait for bag_player/resume.")] = False,
     clock: Annotated[bool, Option(help="Publish the bag's time on /clock.")] = True,
+    simulate: Annotated[
+        bool, Option("--simulate", help="Publish the demo's simulated sensors for this rig.")
+    ] = False,
     fault: Annotated[
         list[str] | None,
         Option(help="Break a sensor of the bag or the demo, as in camera:covered@10-20."),
@@ -69,6 +72,7 @@ def run(
             loop=loop,
             paused=paused,
             clock=clock,
+            simulate=simulate,
             faults=tuple(fault or ()),
         )
         plan = make_plan(request)

@@ -1,0 +1,134 @@
+"""What a live graph is saying, and how that looks in a terminal."""
+
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+
+from rich.console import Group, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from fusion_node.records import Decision
+from vedette_core.names import printable
+from vedette_core.units import SECOND
+
+_STYLES = {"ok": "green", "never_seen": "yellow"}
+_CLASSES_SHOWN = 5
+_BAR = 24
+_SILENCE_S = 3.0
+
+
+def _text(text: str, style: str = "") -> Text:
+    """Names come off the network: no markup, and no control characters."""
+    return Text(printable(text), style)
+
+
+def _clock_time(stamp_ns: int) -> str:
+    return time.strftime("%H:%M:%S", time.localtime(stamp_ns // SECOND))
+
+
+def decision_line(decision: Decision) -> str:
+    """For a pipe or a log, where a view cannot be redrawn."""
+    verdict = "unknown"
+    if decision.label:
+        verdict = f"{decision.label} {decision.probabilities.get(decision.label, 0):.0%}"
+    sensors = "  ".join(f"{name}:{health.state}" for name, health in decision.sensors.items())
+    return printable(f"{decision.stamp_ns / SECOND:.2f}  {verdict:<16} {sensors}")
+
+
+def event_line(event: Any) -> str:
+    subject = f"{event.subject} {event.kind.partition('_')[2]}"
+    return printable(": ".join(filter(None, [subject, event.reason, ", ".join(event.names)])))
+
+
+def faces_line(faces: Any) -> str:
+    seen = [
+        f"{face.name} ({face.similarity:.2f})" if face.name else face.status.replace("_", " ")
+        for face in faces.faces
+    ]
+    return printable(f"{faces.camera}: {', '.join(seen) or 'nobody'}")
+
+
+@dataclass
+class Dashboard:
+    """`rates` are messages a second, by sensor. `alerts` are what nodes say of themselves."""
+
+    waiting: str = "Waiting for decisions."
+    decision: Decision | None = None
+    rates: dict[str, str] = field(default_factory=dict)
+    alerts: dict[str, str] = field(default_factory=dict)
+    _events: deque[str] = field(default_factory=lambda: deque(maxlen=5))
+    _faces: dict[str, tuple[float, str]] = field(default_factory=dict)
+    _decided_at: float = 0.0
+    _interval: float = 0.0
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.decision or self._faces)
+
+    def add_decision(self, decision: Decision) -> None:
+        if self.decision:
+            self._interval = min((decision.stamp_ns - self.decision.stamp_ns) / SECOND, 60)
+        self.decision, self._decided_at = decision, time.monotonic()
+
+    def add_event(self, event: Any, stamp_ns: int) -> None:
+        self._events.append(f"{_clock_time(stamp_ns)}  {event_line(event)}")
+
+    def add_faces(self, faces: Any) -> None:
+        self._faces[faces.camera] = time.monotonic(), faces_line(faces)
+
+    def __rich__(self) -> RenderableType:
+        parts: list[RenderableType] = []
+        if self.decision:
+            parts += [self._headline(self.decision), _classes(self.decision), ""]
+            parts.append(self._sensors(self.decision))
+        else:
+            parts.append(_text(self.waiting, "yellow"))
+        parts += [_text(f"{node}: {alert}", "red") for node, alert in self.alerts.items()]
+        if self._faces:
+            parts += ["", Text("Faces", "bold")]
+        for camera, (seen_at, line) in self._faces.items():
+            fresh = time.monotonic() - seen_at < _SILENCE_S
+            parts.append(_text(line) if fresh else _text(f"{camera}: no frames", "yellow"))
+        if self._events:
+            parts += ["", Text("Events", "bold"), *map(Text, self._events)]
+        return Group(*parts)
+
+    def _headline(self, decision: Decision) -> Text:
+        silence = time.monotonic() - self._decided_at
+        if silence > _SILENCE_S + 2 * self._interval:
+            return Text(f"No decision for {silence:.0f} s. The last one is below.", "bold red")
+        return Text.assemble(
+            _text(f" {decision.label or 'unknown'} ", "bold reverse"),
+            f"  confidence {decision.doc:.2f}  conflict {decision.conflict:.2f}  ",
+            (_clock_time(decision.stamp_ns), "dim"),
+        )
+
+    def _sensors(self, decision: Decision) -> Table:
+        numbers = (Column(name, justify="right") for name in ("Hz", "cover", "damage", "conf."))
+        table = Table("sensor", "state", *numbers, "reason", box=None, pad_edge=False)
+        for name, health in decision.sensors.items():
+            table.add_row(
+                _text(name),
+                _text(health.state, _STYLES.get(health.state, "bold red")),
+                _text(self.rates.get(name, "")),
+                f"{health.coverage:.0%}",
+                "" if health.damage is None else f"{health.damage:.2f}",
+                f"{health.doc:.2f}",
+                _text(health.reason),
+            )
+        return table
+
+
+def _classes(decision: Decision) -> Table:
+    """The likeliest classes, in the rig's order so that the rows keep still."""
+    probabilities = decision.probabilities
+    shown = sorted(probabilities, key=lambda name: -probabilities[name])[:_CLASSES_SHOWN]
+    table = Table.grid(Column(), Column(justify="right", width=4), Column(), padding=(0, 1))
+    for name, probability in probabilities.items():
+        if name in shown and 0 <= probability <= 1:
+            style = "cyan" if name == decision.label else "dim"
+            bar = Text("█" * round(probability * _BAR), style)
+            table.add_row(_text(name), f"{probability:.0%}", bar)
+    return table

@@ -1,0 +1,82 @@
+"""Listens to a rig's topics for a few seconds, for `vedette doctor`."""
+
+import time
+from collections.abc import Iterator, Mapping
+
+from vedette_core.errors import VedetteError
+from vedette_core.names import suggest
+from vedette_core.programs import Stopper
+from vedette_core.rig import Rig
+from vedette_core.ros.process import observer
+from vedette_core.ros.pump import Inlet, Pump
+from vedette_core.ros.topics import camera_sensors, message_class, mismatch, sensor_qos
+from vedette_tools.checkup import Finding, TopicSurvey
+
+_DISCOVERY_S = 1.5
+
+
+def check_graph(
+    rig: Rig,
+    channels: Mapping[str, int],
+    *,
+    namespace: str,
+    seconds: float | None,
+    sim_time: bool | None,
+    stopper: Stopper,
+) -> Iterator[Finding]:
+    """With `sim_time` None, /clock is followed if it is published."""
+    with observer("doctor", namespace) as pump:
+        stopper.wait(_DISCOVERY_S)
+        if sim_time or (sim_time is None and pump.node.count_publishers("/clock")):
+            pump = Pump(pump.node, sim_time=True)
+            yield Finding("ok", "clock", "following /clock; start the nodes with use_sim_time")
+        surveys = [TopicSurvey(name, one, channels.get(name)) for name, one in rig.sensors.items()]
+        for name, sensor in camera_sensors(rig).items():
+            surveys.append(TopicSurvey(f"faces: {name}", sensor, rate_is_known=False))
+        listening = []
+        for survey in surveys:
+            sensor = survey.sensor
+            try:
+                wanted = message_class(sensor.type)
+            except VedetteError as error:
+                yield Finding("problem", survey.name, str(error))
+                continue
+            inlet = pump.listen(wanted, sensor.topic, survey.add, sensor_qos(sensor))
+            listening.append((survey, inlet))
+        slowest = min((sensor.rate for sensor in rig.sensors.values()), default=1.0)
+        seconds = seconds or max(3.0, 2.5 / slowest)
+        ends = time.monotonic() + seconds
+
+        def chore() -> None:
+            if stopper.requested or time.monotonic() >= ends:
+                pump.stop()
+
+        pump.run(None, chore, period=0.1)
+        if pump.now_ns() is None:
+            yield Finding(
+                "problem", "clock", "/clock is silent; start it, or use --no-use-sim-time"
+            )
+            return
+        for survey, inlet in listening:
+            if inlet.received:
+                yield from survey.findings(rig, inlet.lost)
+            else:
+                yield Finding("problem", survey.name, _why_silent(pump, survey, inlet, seconds))
+
+
+def _why_silent(pump: Pump, survey: TopicSurvey, inlet: Inlet, seconds: float) -> str:
+    node, topic = pump.node, inlet.subscription.topic_name
+    if node.count_publishers(topic):
+        silent = f"{topic} has a publisher, but nothing came in {seconds:g} s; check its driver"
+        return mismatch(node, inlet.subscription) or silent
+    alike = [
+        name
+        for name, types in node.get_topic_names_and_types()
+        if survey.sensor.type in types and node.count_publishers(name)
+    ]
+    fix = "start its driver, and check that it has this ROS_DOMAIN_ID"
+    if alike:
+        fix = f"mend `topic` or --namespace: {suggest(topic, alike)}"
+    elif survey.sensor.host:
+        fix += f", or run this on {survey.sensor.host}"
+    return f"nothing publishes {topic}; {fix}"

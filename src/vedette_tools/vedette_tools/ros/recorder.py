@@ -1,0 +1,139 @@
+"""Records a rig's topics, unopened, with the labels that keys or a topic set."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+from std_msgs.msg import String
+
+from vedette_core.bags import BagWriter, message_type
+from vedette_core.bags.writer import FLUSH_INTERVAL_S
+from vedette_core.errors import VedetteError
+from vedette_core.names import fold, printable, suggest
+from vedette_core.programs import Stopper
+from vedette_core.rig import Rig
+from vedette_core.ros.diagnostics import RateMeter
+from vedette_core.ros.pump import Pump
+from vedette_core.ros.topics import RELIABLE, input_topics, message_class, mismatch, sensor_qos
+from vedette_core.units import SECOND
+from vedette_tools.keyboard import key_presses
+from vedette_tools.label_log import LabelLog
+
+LABEL_TOPIC = "record/label"
+_CLASS_KEYS = "123456789abcdefghijklmnoprstuvwxyz"
+# Queues are longer than a node's, to ride out a slow disk.
+_QUEUE_FACTOR = 4
+
+
+def class_named(name: str, rig: Rig) -> str:
+    """The rig's spelling of a class. Raises ValueError for a name that is none of them."""
+    known = {fold(one): one for one in ("", *rig.classes)}
+    if fold(name) not in known:
+        raise ValueError(f"{name!r} is not one of the rig's classes; {suggest(name, rig.classes)}")
+    return known[fold(name)]
+
+
+class Recorder:
+    def __init__(self, pump: Pump, rig: Rig, bag: BagWriter, labels: LabelLog, label: str) -> None:
+        self._pump, self._rig, self._bag, self._labels = pump, rig, bag, labels
+        self._console = Console()
+        self._label = label
+        self._keys = dict(zip(_CLASS_KEYS, rig.classes, strict=False)) | {" ": "", "0": ""}
+        self.first_ns: int | None = None
+        self._last_ns = 0
+        self._flushed = time.monotonic()
+        self._inlets = {}
+        sources = input_topics(rig)
+        for topic, source in sources.items():
+            message_type(source.type)  # With no definition, the bag could not be read.
+            qos = sensor_qos(source)
+            qos.depth *= _QUEUE_FACTOR
+            write = partial(self._write, topic, source.type)
+            wanted = message_class(source.type)
+            self._inlets[topic] = pump.listen(wanted, source.topic, write, qos, raw=True)
+        self._rates = {topic: RateMeter() for topic in sources}
+        pump.listen(String, LABEL_TOPIC, self._on_label, RELIABLE)
+
+    @property
+    def seconds(self) -> float:
+        return 0.0 if self.first_ns is None else (self._last_ns - self.first_ns) / SECOND
+
+    def run(self, stopper: Stopper, duration: float | None) -> None:
+        ends = time.monotonic() + (duration or float("inf"))
+        live = Live(console=self._console, auto_refresh=False, transient=True)
+
+        def chore(pressed: Callable[[], str]) -> None:
+            for key in pressed():
+                if key == "q":
+                    stopper.request()
+                elif key in self._keys:
+                    self._set_label(self._keys[key], self._pump.now_ns() or 0)
+            if stopper.requested or time.monotonic() >= ends:
+                self._pump.stop()
+            if time.monotonic() - self._flushed >= FLUSH_INTERVAL_S:
+                self._bag.flush()
+                self._flushed = time.monotonic()
+                if self._console.is_terminal:
+                    live.update(self._view(), refresh=True)
+
+        with key_presses() as pressed, live:
+            self._pump.run(None, partial(chore, pressed), period=0.1)
+        # A label that was set after the last message covers nothing.
+        if self._labels.current and (self._labels.rows[-1].start or 0) >= self.seconds:
+            self._labels.set("", 0)
+
+    def warnings(self) -> list[str]:
+        found = []
+        for topic, inlet in self._inlets.items():
+            if not inlet.received:
+                why = mismatch(self._pump.node, inlet.subscription)
+                found.append(why or f"nothing came on {inlet.subscription.topic_name}")
+            elif inlet.lost:
+                found.append(
+                    f"{topic} lost {inlet.lost} of {inlet.received + inlet.lost} messages; "
+                    "if its publisher is reliable, set `qos: {reliability: reliable}` in the rig"
+                )
+        return found
+
+    def _write(self, topic: str, type_name: str, cdr: bytes, arrival_ns: int) -> None:
+        if arrival_ns < self._last_ns - SECOND:
+            raise VedetteError(
+                f"the clock jumped back, so {self._bag.path} ends there, with its labels; "
+                "record again for the rest"
+            )
+        self._last_ns = max(self._last_ns, arrival_ns)
+        self._bag.write_raw(topic, type_name, self._last_ns, cdr)
+        if self.first_ns is None:
+            self.first_ns = arrival_ns
+            self._set_label(self._label, arrival_ns)
+
+    def _on_label(self, message: Any, arrival_ns: int) -> None:
+        try:
+            label = class_named(message.data, self._rig)
+        except ValueError as error:
+            # Whatever is there now, it is no longer the last label.
+            label = ""
+            self._console.print(Text(printable(f"warning: {error} This stretch is unlabelled.")))
+        self._set_label(label, arrival_ns)
+
+    def _set_label(self, label: str, now_ns: int) -> None:
+        self._label = label
+        if self.first_ns is not None:
+            self._labels.set(label, max(now_ns - self.first_ns, 0) / SECOND)
+
+    def _view(self) -> RenderableType:
+        table = Table("topic", "messages", "Hz", "lost", box=None)
+        for topic, inlet in self._inlets.items():
+            rate = self._rates[topic].read(inlet.received, self._pump.now_ns())
+            cells = (topic, str(inlet.received), f"{rate:.1f}", str(inlet.lost))
+            table.add_row(*cells, style="" if rate else "red")
+        title = Text.assemble(
+            f"Recording {self.seconds:.0f} s, label: ", (printable(self._label or "none"), "bold")
+        )
+        keys = [f"{key}={printable(name)}" for key, name in self._keys.items() if name]
+        return Group(title, table, Text("  ".join([*keys, "space=none", "q=stop"]), "dim"))

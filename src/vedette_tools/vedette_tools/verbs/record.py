@@ -1,0 +1,76 @@
+"""`vedette record`: a rig's topics into a bag, and labels into a CSV file."""
+
+import shutil
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from vedette_core.errors import VedetteError
+from vedette_core.programs import Stopper, cap_threads, require_ros
+from vedette_tools.verbs import new_app
+
+app = new_app()
+
+
+@app.command()
+def record(
+    rig: Annotated[Path, Argument(help="The rig whose topics are recorded.")],
+    out: Annotated[
+        Path | None, Option(help="The new bag's folder; by default recordings/DATE_TIME.")
+    ] = None,
+    labels: Annotated[
+        Path | None, Option(help="The labels file to add to; by default labels.csv beside the bag.")
+    ] = None,
+    label: Annotated[str, Option(help="The label to begin with.")] = "",
+    group: Annotated[str, Option(help="The person or run; it stays within one split.")] = "",
+    duration: Annotated[float | None, Option(min=0.1, help="Stop after so many seconds.")] = None,
+    namespace: Annotated[str, Option(help="Where the rig's relative topics are.")] = "",
+    use_sim_time: Annotated[bool, Option(help="Take log times from /clock.")] = False,
+) -> None:
+    """Record a rig's topics and your labels.
+
+    Set the label with a key, or by publishing its name (std_msgs/String) on record/label.
+    Stop with q or Ctrl-C.
+    """
+    with Stopper() as stopper:
+        cap_threads()
+        from vedette_core.bags import BagWriter
+        from vedette_core.rig import load_rig
+        from vedette_tools.label_log import LabelLog
+
+        loaded = load_rig(rig)
+        require_ros()
+        from vedette_core.ros.process import observer
+        from vedette_tools.ros.recorder import Recorder, class_named
+
+        try:
+            label = class_named(label, loaded)
+        except ValueError as error:
+            raise VedetteError(f"--label: {error}") from None
+        out = out or Path("recordings", time.strftime("%Y-%m-%d_%H-%M-%S"))
+        log = LabelLog(labels or out.parent / "labels.csv", out, group)
+        recorder = None
+        with observer("record", namespace, sim_time=use_sim_time) as pump:
+            bag = BagWriter(out, live=True)
+            try:
+                with bag:
+                    recorder = Recorder(pump, loaded, bag, log, label)
+                    print(f"Recording to {out}.", flush=True)
+                    recorder.run(stopper, duration)
+            except OSError as error:
+                raise VedetteError(
+                    f"cannot go on writing {out}: {error.strerror}. What was recorded until now "
+                    "is readable; make room, and record again"
+                ) from None
+            finally:
+                if recorder is None or recorder.first_ns is None:
+                    shutil.rmtree(out) if out.is_dir() else out.unlink()
+            for warning in recorder.warnings():
+                print(f"warning: {warning}", file=sys.stderr)
+        if recorder.first_ns is None:
+            raise VedetteError(f"no message came, so no bag was kept; try `vedette doctor {rig}`")
+        rows = f"{len(log.rows)} labelled stretches in {log.path}" if log.rows else "no labels"
+        print(f"Recorded {recorder.seconds:.1f} s to {out}, with {rows}.")

@@ -177,7 +177,7 @@ def _declared_size(data: memoryview) -> tuple[int, int] | None:
     """A PNG's or JPEG's width and height, so that a huge one is refused before it is unpacked."""
     if data[:8] == _PNG and len(data) >= 24:
         return struct.unpack_from(">II", data, 16)
-    at = 2 if data[:2] == b"\xff\xd8" else len(data)
+    at = 2 if bytes(data[:2]) == b"\xff\xd8" else len(data)
     while at + 9 <= len(data) and data[at] == 0xFF:
         marker, length, _, height, width = struct.unpack_from(">BHBHH", data, at + 1)
         if marker in (0xC0, 0xC1, 0xC2):

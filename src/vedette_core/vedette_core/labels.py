@@ -8,7 +8,9 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate
+from operator import itemgetter
 from pathlib import Path
 
 from vedette_core.atomic import atomic_path
@@ -74,7 +76,9 @@ class LabelIndex:
             (bag_end_ns if row.end is None else bag_start_ns + to_ns(row.end), row)
             for row in ordered
         ]
-        self._furthest = list(accumulate(ends, lambda a, b: a if a[0] >= b[0] else b))
+        self._furthest: list[tuple[int, LabelRow]] = list(
+            accumulate(ends, partial(max, key=itemgetter(0)))
+        )
 
     def find(self, begin_ns: int, end_ns: int) -> LabelRow | None:
         """The row that holds the whole window, if one does."""
@@ -105,15 +109,16 @@ def load_labels(path: Path, classes: Sequence[str]) -> list[LabelRow]:
 
 
 def write_labels(path: Path, rows: Iterable[LabelRow]) -> None:
-    """Bags are written relative to the file."""
-
-    def cells(row: LabelRow) -> list[str]:
-        bag = Path(os.path.relpath(row.bag.resolve(), path.parent.resolve())).as_posix()
-        times = ("" if time is None else str(round(time, 6)) for time in (row.start, row.end))
-        return [escape_cell(bag), *times, *map(escape_cell, (row.label, row.group, row.split))]
-
+    table = [list(COLUMNS), *(label_cells(path, row) for row in rows)]
     with atomic_path(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows([COLUMNS, *map(cells, rows)])
+        csv.writer(file, lineterminator="\n").writerows(table)
+
+
+def label_cells(path: Path, row: LabelRow) -> list[str]:
+    """The row's cells in the order of COLUMNS, with its bag relative to the file at `path`."""
+    bag = Path(os.path.relpath(row.bag.resolve(), path.parent.resolve())).as_posix()
+    times = ("" if time is None else str(round(time, 6)) for time in (row.start, row.end))
+    return [escape_cell(bag), *times, *map(escape_cell, (row.label, row.group, row.split))]
 
 
 def _check_columns(path: Path, header: Header) -> None:

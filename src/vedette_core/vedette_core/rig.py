@@ -1,6 +1,5 @@
 """The rig file: sensors, classes and cameras."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,17 +8,38 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from vedette_core import limits
 from vedette_core.cameras import Faces
 from vedette_core.fields import parse_field
-from vedette_core.names import fold
+from vedette_core.names import suggest
 from vedette_core.settings import Settings
 from vedette_core.settings_file import load_settings
-from vedette_core.settings_types import Name, Topic, TypeName, one_or_many
+from vedette_core.settings_types import (
+    COMPRESSED_IMAGE,
+    IMAGE,
+    Name,
+    Qos,
+    Topic,
+    TypeName,
+    absolute_topic,
+    check_distinct,
+    one_or_many,
+)
 from vedette_core.units import to_ns
+
+__all__ = [
+    "COMPRESSED_IMAGE",
+    "IMAGE",
+    "SAMPLE_BLOCK",
+    "Kind",
+    "Qos",
+    "Rig",
+    "Sensor",
+    "absolute_topic",
+    "kind_of",
+    "load_rig",
+]
 
 Kind = Literal["numbers", "waveform", "image"]
 SampleFormat = Literal["U8", "S8", "S16LE", "S16BE", "S24LE", "S32LE", "F32LE", "F64LE"]
 
-IMAGE = "sensor_msgs/msg/Image"
-COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 SAMPLE_BLOCK = "vedette_msgs/msg/SampleBlock"
 _AUDIO = ("AudioData", "AudioDataStamped", "Audio", "AudioStamped")
 
@@ -33,31 +53,13 @@ def kind_of(type_name: str) -> Kind:
     return "numbers"
 
 
-def absolute_topic(topic: str) -> str:
-    """The name that a rig's topic has in a bag."""
-    return topic if topic.startswith("/") else f"/{topic}"
-
-
 def _check_field(field: str) -> str:
     parse_field(field)
     return field
 
 
-def _check_distinct(names: Iterable[str]) -> None:
-    seen: dict[str, str] = {}
-    for name in names:
-        if fold(name) in seen:
-            raise ValueError(f"{name!r} repeats {seen[fold(name)]!r}; remove or rename one")
-        seen[fold(name)] = name
-
-
 FieldPath = Annotated[str, AfterValidator(_check_field)]
 Duration = Annotated[float, Field(ge=limits.MIN_HOP_S, le=limits.MAX_WINDOW_S)]
-
-
-class Qos(Settings):
-    reliability: Literal["best_effort", "reliable"] = "best_effort"
-    depth: int | None = Field(default=None, gt=0, le=100_000)
 
 
 class Sensor(Settings):
@@ -113,6 +115,8 @@ class Rig(Settings):
     window: Duration = 1.0
     hop: Duration = 0.5
     classes: tuple[Name, ...] = ()
+    background: Annotated[tuple[Name, ...] | None, BeforeValidator(one_or_many)] = None
+    hysteresis: int = Field(default=3, ge=1, le=1000)
     sensors: dict[Name, Sensor] = Field(default_factory=dict)
     faces: Faces | None = None
     credit: str = ""
@@ -122,7 +126,7 @@ class Rig(Settings):
     def _check_classes(cls, classes: tuple[str, ...]) -> tuple[str, ...]:
         if len(classes) > limits.MAX_CLASSES:
             raise ValueError(f"{len(classes)} is more than the limit of {limits.MAX_CLASSES}")
-        _check_distinct(classes)
+        check_distinct(classes)
         return classes
 
     @field_validator("sensors")
@@ -130,7 +134,7 @@ class Rig(Settings):
     def _check_sensors(cls, sensors: dict[str, Sensor]) -> dict[str, Sensor]:
         if len(sensors) > limits.MAX_SENSORS:
             raise ValueError(f"{len(sensors)} is more than the limit of {limits.MAX_SENSORS}")
-        _check_distinct(sensors)
+        check_distinct(sensors)
         types: dict[str, str] = {}
         for name, sensor in sensors.items():
             if types.setdefault(sensor.bag_topic, sensor.type) != sensor.type:
@@ -150,6 +154,21 @@ class Rig(Settings):
                     f"{limits.MAX_WINDOW_SAMPLES:,}; give this sensor a shorter `window`"
                 )
         return self
+
+    @model_validator(mode="after")
+    def _check_named_classes(self) -> "Rig":
+        named = [("background", name) for name in self.background or ()]
+        if self.faces and self.faces.only_while:
+            named.append(("faces.only_while", self.faces.only_while))
+        for key, name in named:
+            if self.classes and name not in self.classes:
+                raise ValueError(f"{key}: {name!r} is not a class; {suggest(name, self.classes)}")
+        return self
+
+    @property
+    def background_classes(self) -> tuple[str, ...]:
+        """The classes that raise no target events."""
+        return ("no_target",) if self.background is None else self.background
 
     @property
     def hop_ns(self) -> int:

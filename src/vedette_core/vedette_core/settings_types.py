@@ -1,12 +1,17 @@
-"""Checked kinds of text for settings files."""
+"""The parts that sensors, cameras and other settings have in common."""
 
 import re
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from vedette_core import limits
-from vedette_core.names import full_type_name
+from vedette_core.names import fold, full_type_name
+from vedette_core.settings import Settings
+
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 
 
 def _check_name(name: str) -> str:
@@ -41,3 +46,21 @@ def one_or_many(value: object) -> object:
 Name = Annotated[str, AfterValidator(_check_name)]
 Topic = Annotated[str, AfterValidator(_check_topic)]
 TypeName = Annotated[str, AfterValidator(_check_type)]
+
+
+def absolute_topic(topic: str) -> str:
+    """The name that a rig's topic has in a bag."""
+    return topic if topic.startswith("/") else f"/{topic}"
+
+
+def check_distinct(names: Iterable[str]) -> None:
+    seen: dict[str, str] = {}
+    for name in names:
+        if fold(name) in seen:
+            raise ValueError(f"{name!r} repeats {seen[fold(name)]!r}; remove or rename one")
+        seen[fold(name)] = name
+
+
+class Qos(Settings):
+    reliability: Literal["best_effort", "reliable"] = "best_effort"
+    depth: int | None = Field(default=None, gt=0, le=100_000)

@@ -58,6 +58,10 @@ class MessageType:
         """The .msg text with its dependencies, as bags store it."""
         return self._store.generate_msgdef(self.name, ros_version=2)[0]
 
+    @cached_property
+    def starts_with_header(self) -> bool:
+        return self._store.fielddefs[self.name][1][0] == ("header", (Nodetype.NAME, _HEADER))
+
     def encode(self, message: Any) -> bytes:
         return bytes(self._store.serialize_cdr(message, self.name, little_endian=True))
 
@@ -163,7 +167,7 @@ def _known(name: str, outermost: str, old_bag: bool) -> Any:
     if name in standard:
         return standard[name]
     typed = outermost in (f"{_AUDIO}AudioStamped", f"{_AUDIO}Audio")
-    if text := _AUDIO_LAYOUTS[typed].get(name.removeprefix(_AUDIO)):
+    if text := _AUDIO_LAYOUTS[typed].get(name.removeprefix(_AUDIO), ""):
         return get_types_from_msg(text, name)[name]
     raise VedetteError(
         f"the message type {name} is unknown here; check its spelling, and source the "

@@ -119,7 +119,8 @@ def _convert(description: Description, rig: Rig, out: Path, recording: Recording
     summary = Summary(warnings=[f"{recording.bag} has no file for {n!r}" for n in sorted(absent)])
     streams = _read_streams(description, rig, recording)
     summary.warnings += _doubts(streams)
-    log_times, topics, messages = [], [], []
+    log_times, messages = [], []
+    topics: list[tuple[str, str]] = []
     for stream in streams:
         encoder = _encoder(stream.sensor, len(stream.source.columns), stream.source.shape)
         try:
@@ -134,7 +135,8 @@ def _convert(description: Description, rig: Rig, out: Path, recording: Recording
     order = np.argsort(log_ns, kind="stable")
     with BagWriter(out / recording.bag) as bag:
         for index, time in zip(order.tolist(), log_ns[order].tolist(), strict=True):
-            bag.write_raw(*topics[index], time, messages[index])
+            topic, type_name = topics[index]
+            bag.write_raw(topic, type_name, time, messages[index])
     summary.messages, summary.seconds = len(messages), float(np.ptp(log_ns)) / SECOND
     if recording.label is not None:
         summary.rows = [_row(recording, out)]

@@ -76,13 +76,9 @@ def _find_layout(path: Path, text: str, source: Source) -> _Layout:
     start = "\n".join(text.split("\n", 2 * _MOST_TITLE_ROWS)[: 2 * _MOST_TITLE_ROWS])
     for line, cells in rows_after(path, start, header):
         # Titles, units and unwanted headers are skipped. A row of data with a bad cell is not.
-        numbers = [parse_number(cell) is not None for cell in cells]
-        if named:
-            is_data = any(numbers) or time is None or re.match(r"\d", "".join(cells[time:][:1]))
-        elif time is None:
-            is_data = any(numbers)
-        else:
-            is_data = any(numbers) and re.search(r"\d", "".join(cells[time:][:1]))
+        has_number = any(parse_number(cell) is not None for cell in cells)
+        has_time = time is None or bool(re.search(r"\d", "".join(cells[time : time + 1])))
+        is_data = (has_number or has_time) if named else (has_number and has_time)
         if is_data and not cells[0].startswith("#"):
             width = len(header.names) or len(cells)
             if width < needed:
@@ -127,10 +123,11 @@ def _read_plain(text: str, layout: _Layout) -> _Cells | None:
             ndmin=1,
         )
         if len(rows) == len(lines) and not lines[-1].startswith("#") and "\n#" not in text:
-            times, labels = (
+            texts: list[list[str]] = [
                 [] if column is None else rows[f"text{column}"].tolist()
                 for column in (layout.time, layout.label)
-            )
+            ]
+            times, labels = texts
             return _Cells(range(first + 1, first + 1 + len(rows)), times, rows["values"], labels)
     return None
 

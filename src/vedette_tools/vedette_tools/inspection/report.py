@@ -1,0 +1,77 @@
+"""A survey as text for a terminal, or as JSON."""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from datetime import datetime, timezone
+from typing import Any
+
+from vedette_core.bags import Bag
+from vedette_core.names import printable
+from vedette_core.units import SECOND
+from vedette_tools.inspection.starter import Proposal
+from vedette_tools.inspection.survey import TopicSurvey, strays
+
+_HEADINGS = ("topic", "type", "messages", "rate", "gaps", "clock offset")
+_TEXT_COLUMNS = 2
+
+
+def as_json(bag: Bag, surveys: list[TopicSurvey]) -> dict[str, Any]:
+    keys = [field.name for field in fields(TopicSurvey) if field.repr]
+    return {
+        "bag": str(bag.path),
+        "start": bag.start_ns / SECOND,
+        "duration": _duration(bag),
+        "topics": [{key: getattr(survey, key) for key in keys} for survey in surveys],
+    }
+
+
+def as_text(bag: Bag, surveys: list[TopicSurvey], proposal: Proposal) -> str:
+    start = datetime.fromtimestamp(bag.start_ns / SECOND, timezone.utc)
+    rows = [_HEADINGS, *map(_row, surveys)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [f"{bag.path}: {_duration(bag):.1f} s from {start:%Y-%m-%d %H:%M:%S} UTC"]
+    for row in rows:
+        cells = (
+            cell.ljust(width) if at < _TEXT_COLUMNS else cell.rjust(width)
+            for at, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        lines.append("  " + "  ".join(cells))
+    offsets = strays(surveys)
+    for survey in surveys:
+        notes = _notes(survey, _duration(bag), offsets.get(survey.topic), proposal)
+        lines += [f"  {survey.topic} {note}" for note in notes]
+    return "\n".join(map(printable, lines))
+
+
+def _duration(bag: Bag) -> float:
+    return (bag.end_ns - bag.start_ns) / SECOND
+
+
+def _row(survey: TopicSurvey) -> tuple[str, ...]:
+    rate = "-" if survey.rate is None else f"{survey.rate:,.{1 if survey.rate >= 1 else 2}f} Hz"
+    offset = "-" if survey.clock_offset is None else f"{survey.clock_offset:+.3f} s"
+    return survey.topic, survey.type, f"{survey.count:,}", rate, str(survey.gaps), offset
+
+
+def _notes(
+    survey: TopicSurvey, duration: float, offset: float | None, proposal: Proposal
+) -> Iterator[str]:
+    if survey.rate and survey.first is not None and survey.last is not None:
+        slack = max(1.0, 3 / survey.rate)
+        if survey.first > slack:
+            yield f"starts late, at {survey.first:.1f} s"
+        if duration - survey.last > slack:
+            yield f"stops early, at {survey.last:.1f} s"
+    if survey.gaps:
+        yield f"has its longest gap, {survey.longest_gap:.3g} s, at {survey.longest_gap_at:.1f} s"
+    if survey.steps_back:
+        yield f"has stamps that step back ({survey.steps_back} of them)"
+    if survey.bad_stamps:
+        yield f"has stamps that {survey.bad_stamps}; give it `stamp: arrival` in the rig"
+    if offset is not None:
+        yield (
+            f"has stamps {abs(offset):.1f} s {'behind' if offset > 0 else 'ahead of'} the others'; "
+            f"synchronise its clock, or give it `stamp: arrival` or `offset: {offset:.2f}`"
+        )
+    if reason := survey.count and proposal.left_out.get(survey.topic):
+        yield f"cannot be a sensor: {reason}"

@@ -87,7 +87,9 @@ class Collector:
         if not self._in_step(source):
             return []
         self._lag = max(self._lag, source.lag)
-        if self._end is None or not -self._jump <= stamp - self._end <= self._timing.longest_stall:
+        # Until a window has closed on this timeline, starting earlier revises nothing.
+        earliest = 0 if self._fresh else -self._jump
+        if self._end is None or not earliest <= stamp - self._end <= self._timing.longest_stall:
             self._restart(stamp)
         assert self._end is not None
         source.awaited = True

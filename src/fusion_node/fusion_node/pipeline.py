@@ -20,7 +20,7 @@ class Pipeline:
         self._encoders = [Encoder(model, name, device) for name in rig.sensors]
 
     def decisions(self, messages: Iterable[tuple[str, int, Any]]) -> Iterator[tuple[int, Decision]]:
-        """One recording's (topic, log time, message) as (log time, decision), from a clean state."""
+        """A recording's (topic, log time, message) as (log time, decision), from a clean state."""
         frames = RigWindows(self._rig, self._model.layouts).frames(messages)
         decider = Decider(self._model)
         while batch := list(islice(frames, _BATCH)):

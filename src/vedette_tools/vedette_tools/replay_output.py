@@ -30,7 +30,7 @@ def find_writer(path: Path) -> Writer:
 
 
 def _lines(rig: Rig, results: Results) -> Iterator[dict[str, Any]]:
-    """A line for each decision, with what came since the last; or for each image, with no fusion."""
+    """A line for each decision, with what came since the last. With no fusion, for each image."""
     events: list[dict[str, Any]] = []
     faces: list[dict[str, Any]] = []
     current = None

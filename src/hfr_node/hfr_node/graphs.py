@@ -1,7 +1,7 @@
 """Reading and editing ONNX graphs that have one image input."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -54,7 +54,7 @@ class Graph:
         return output
 
     def copy(self) -> "Graph":
-        return Graph(**vars(self) | {"nodes": list(self.nodes), "constants": dict(self.constants)})
+        return replace(self, nodes=list(self.nodes), constants=dict(self.constants))
 
     def to_onnx(self) -> onnx.ModelProto:
         used = {name for node in self.nodes for name in node.inputs}
@@ -66,7 +66,11 @@ class Graph:
             "vedette",
             [helper.make_tensor_value_info(self.input, self.input_type, self.shape)],
             [helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, None) for n in self.outputs],
-            [numpy_helper.from_array(v, name) for name, v in self.constants.items() if name in used],
+            [
+                numpy_helper.from_array(v, name)
+                for name, v in self.constants.items()
+                if name in used
+            ],
         )
         opsets = [helper.make_opsetid("", self.opset)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=8)

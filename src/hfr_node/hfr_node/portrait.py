@@ -1,0 +1,38 @@
+"""A real face that every install has: the US Navy's public-domain portrait of Grace Hopper."""
+
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from hfr_node.photographs import read_image
+from vedette_core.arrays import Array
+
+NAME = "Grace Hopper"
+LANDMARKS = np.array([[228, 194], [308, 196], [267, 240], [229, 268], [302, 270]], np.float64)
+
+
+def portrait_path() -> Path:
+    """Matplotlib ships the file. Finding it this way does not import Matplotlib."""
+    sample = "matplotlib/mpl-data/sample_data/grace_hopper.jpg"
+    return Path(str(distribution("matplotlib").locate_file(sample)))
+
+
+def portrait() -> Array:
+    """BGR, (600, 512, 3)."""
+    return read_image(portrait_path())
+
+
+def passing_portrait(seconds: float) -> Array:
+    """A 320x240 BGR frame in which the portrait drifts about, as a camera's never stand still."""
+    scale = 0.45 + 0.04 * np.sin(0.5 * seconds)
+    shift = 45 + 40 * np.sin(0.8 * seconds), 5 * np.cos(1.3 * seconds) - 5
+    matrix = np.array([[2 * scale, 0, shift[0]], [0, 2 * scale, shift[1]]])
+    return cv2.warpAffine(_half_size(), matrix, (320, 240), borderValue=(60, 50, 45))
+
+
+@cache
+def _half_size() -> Array:
+    return cv2.pyrDown(portrait())

@@ -1,0 +1,138 @@
+"""The ROS 2 node around FaceStream."""
+
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from typing import Any
+
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+from hfr_node.annotation import annotate
+from hfr_node.messages import FACES, faces_message
+from hfr_node.records import Sighting
+from hfr_node.stream import FaceStream
+from vedette_core.names import topic_token
+from vedette_core.ros import vision
+from vedette_core.ros.diagnostics import Level, RateMeter, Status
+from vedette_core.ros.node import ManagedNode
+from vedette_core.ros.pump import Inlet
+from vedette_core.ros.topics import message_class, new_message
+from vedette_core.settings_types import IMAGE
+from vedette_core.units import SECOND
+
+_FACES_QOS = QoSProfile(depth=10)
+_PICTURE_QOS = QoSProfile(depth=1)
+
+
+@dataclass
+class _Wiring:
+    """One camera's subscription and publishers."""
+
+    inlet: Inlet
+    faces: Any
+    annotated: Any
+    detections: Any
+    rate: RateMeter = field(default_factory=RateMeter)
+    latency_ns: int = 0
+
+
+class FaceNode(ManagedNode):
+    def __init__(self, **options: Any) -> None:
+        super().__init__("faces", **options)
+        self.declare("rig", "", "The rig file that lists the cameras.")
+        self.declare("model", "", "A fusion model's folder, whose rig is used if `rig` is empty.")
+        self.declare("face_model", "", "A face model's folder. Empty: SFace, visible light only.")
+        self.declare("gallery", "", "The gallery file. Empty: the one `vedette faces` uses.")
+        self.declare("device", "cpu", "Where the networks run.", choices=("", "cpu", "cuda"))
+        self.declare("threads", 1, "Processor threads for the networks.")
+        self._wiring: dict[str, _Wiring] = {}
+
+    def load(self) -> None:
+        self._stream = FaceStream(
+            self.load_rig(),
+            self.path_setting("face_model"),
+            self.path_setting("gallery"),
+            device=self.setting("device") or "cpu",
+            threads=max(1, self.setting("threads")),
+        )
+        recogniser = self._stream.recogniser
+        if not recogniser.entries:
+            self.get_logger().info(f"nobody is enrolled in {recogniser.gallery.path} yet")
+        for name, camera in self._stream.settings.cameras.items():
+            if caveat := recogniser.caveat(camera.modality):
+                self.get_logger().warning(f"{name}: {caveat}")
+
+    def unload(self) -> None:
+        vars(self).pop("_stream", None)
+
+    def connect(self) -> None:
+        stream = self._stream
+        stream.reset()
+        self._wiring = {}
+        for name, camera in stream.settings.cameras.items():
+            topic = f"faces/{topic_token(name)}"
+            reliability = ReliabilityPolicy[camera.qos.reliability.upper()]
+            newest = QoSProfile(depth=camera.qos.depth or 1, reliability=reliability)
+            self._wiring[name] = _Wiring(
+                self.listen(
+                    message_class(camera.type), camera.topic, partial(stream.push, name), newest
+                ),
+                self.advertise(message_class(FACES), topic, _FACES_QOS),
+                self.advertise(message_class(IMAGE), f"{topic}/annotated", _PICTURE_QOS),
+                vision.AVAILABLE
+                and self.advertise(vision.Detection2DArray, f"{topic}/detections", _FACES_QOS),
+            )
+        if stream.settings.only_while:
+            self.listen(
+                message_class("vedette_msgs/msg/Decision"),
+                "fusion/decision",
+                lambda decision, arrival_ns: stream.decided(decision.label, arrival_ns),
+            )
+
+    def advance(self, now_ns: int) -> None:
+        for sighting in self._stream.advance(now_ns):
+            self._publish(sighting)
+
+    def statuses(self) -> list[Status]:
+        stream, now_ns = self._stream, self.now_ns() or 0
+        own = Status("OK", "active", {"gallery_size": len(stream.recogniser.entries)})
+        if stream.gallery_problem:
+            own.level, own.message = "ERROR", stream.gallery_problem
+        elif not stream.is_looking(now_ns):
+            own.message = f"waiting for fusion to report {stream.settings.only_while}"
+        return [own, *(self._camera_status(name, now_ns) for name in self._wiring)]
+
+    def _publish(self, sighting: Sighting) -> None:
+        wiring = self._wiring[sighting.camera]
+        message = faces_message(new_message, sighting)
+        wiring.faces.publish(message)
+        arrival_ns = self._stream.feeds[sighting.camera].arrival_ns or 0
+        wiring.latency_ns = (self.now_ns() or arrival_ns) - arrival_ns
+        if wiring.detections and wiring.detections.get_subscription_count():
+            wiring.detections.publish(vision.detections(message))
+        if wiring.annotated.get_subscription_count():
+            picture = annotate(sighting.frame, sighting.faces)
+            height, width, _ = picture.shape
+            layout = {"height": height, "width": width, "step": 3 * width, "encoding": "bgr8"}
+            wiring.annotated.publish(
+                new_message(IMAGE, header=sighting.header, data=picture.ravel(), **layout)
+            )
+
+    def _camera_status(self, name: str, now_ns: int) -> Status:
+        feed, wiring = self._stream.feeds[name], self._wiring[name]
+        recogniser, modality = self._stream.recogniser, feed.camera.modality
+        state, reason = feed.health(now_ns)
+        threshold, caveat = recogniser.threshold(modality), recogniser.caveat(modality)
+        if state == "ok" and threshold is None:
+            reason = "; ".join(filter(None, [reason, caveat]))
+        level: Level = "ERROR" if state != "ok" else "WARN" if reason else "OK"
+        values = asdict(feed.counts) | {
+            "state": state,
+            "reason": reason,
+            "rate": wiring.rate.read(feed.counts.processed, now_ns),
+            "age": "" if feed.arrival_ns is None else (now_ns - feed.arrival_ns) / SECOND,
+            "dropped": feed.counts.dropped + wiring.inlet.lost,
+            "latency": wiring.latency_ns / SECOND,
+            "threshold": "" if threshold is None else threshold,
+            "calibration": caveat or "supported by the data",
+        }
+        return Status("WARN" if state == "never_seen" else level, reason or state, values, name)

@@ -1,0 +1,82 @@
+"""What `vedette faces evaluate` writes: report.json, report.html and two plots."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from vedette_core.atomic import atomic_path
+from vedette_tools.evaluation.charts import BLUE, ORANGE, chart_style, data_url
+from vedette_tools.evaluation.page import percent
+from vedette_training.faces.evaluate import Evaluation, Result
+
+FORMAT = 1
+_COLOURS = {"no adapter": "#8a93a0", "mean-centring": ORANGE, "CAIM": BLUE}
+_RANKS_SHOWN = 20
+
+
+def as_json(evaluation: Evaluation) -> dict[str, Any]:
+    def figures(results: Mapping[str, Result]) -> dict[str, Any]:
+        return {
+            name: {key: asdict(figure) for key, figure in result.figures.items()}
+            for name, result in results.items()
+        }
+
+    tables = {"methods": figures(evaluation.methods), "ablations": figures(evaluation.ablations)}
+    return {"format": FORMAT} | vars(evaluation) | tables
+
+
+def write_report(evaluation: Evaluation, out: Path) -> None:
+    report = as_json(evaluation)
+    environment = Environment(
+        loader=PackageLoader("vedette_tools", "."), autoescape=True, undefined=StrictUndefined
+    )
+    environment.filters["percent"] = percent
+    with atomic_path(out) as draft, chart_style():
+        draft.mkdir()
+        plots = {"roc": _roc(evaluation), "cmc": _cmc(evaluation)}
+        for name, plot in plots.items():
+            plot.savefig(draft / f"{name}.png", dpi=150)
+        page = environment.get_template("face_report/report.html.j2").render(
+            report, plots={name: data_url(plot) for name, plot in plots.items()}
+        )
+        (draft / "report.html").write_text(page, encoding="utf-8")
+        (draft / "report.json").write_text(json.dumps(report, indent=1) + "\n")
+
+
+def _plot(evaluation: Evaluation, title: str, x: str, y: str) -> tuple[Figure, Any]:
+    figure = Figure(figsize=(5, 3.6))
+    kind = "simulated " * evaluation.synthetic + evaluation.modality.replace("_", " ")
+    axes = figure.add_subplot(title=f"{title}: {kind}, {evaluation.people} people")
+    axes.set(xlabel=x, ylabel=y)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return figure, axes
+
+
+def _roc(evaluation: Evaluation) -> Figure:
+    figure, axes = _plot(evaluation, "ROC", "false accept rate", "verification rate")
+    for name, result in evaluation.methods.items():
+        axes.step(*result.comparison.roc(), where="post", label=name, color=_COLOURS[name])
+    rarest = 1 / (evaluation.probes * (evaluation.people - 1) + 1)
+    axes.set(xscale="log", xlim=(rarest, 1), ylim=(0, 1.02))
+    axes.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:g}%")
+    axes.xaxis.set_minor_formatter("")
+    axes.legend(loc="lower right")
+    return figure
+
+
+def _cmc(evaluation: Evaluation) -> Figure:
+    figure, axes = _plot(evaluation, "CMC", "rank", "identification rate")
+    for name, result in evaluation.methods.items():
+        rates = result.comparison.cmc()[:_RANKS_SHOWN]
+        axes.plot(range(1, len(rates) + 1), rates, "o-", label=name, color=_COLOURS[name])
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set_xlim(left=0.5)
+    axes.set_ylim(top=1.005)
+    axes.legend(loc="lower right")
+    return figure

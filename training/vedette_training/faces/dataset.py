@@ -1,0 +1,129 @@
+"""A folder of images by person and modality, as aligned faces."""
+
+import hashlib
+import os
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+
+from hfr_node.detector import Detector
+from hfr_node.frames import Frame
+from hfr_node.photographs import read_image
+from vedette_core.arrays import Array, Bools, Floats, Ints
+from vedette_core.cameras import Modality, Palette
+from vedette_core.errors import VedetteError
+from vedette_core.splits import Split
+from vedette_training.faces import landmarks as landmark_files
+from vedette_training.faces.layout import SYNTHETIC_MARK, Item, list_items, split_people
+
+
+@dataclass(frozen=True)
+class FaceSet:
+    """Rows of aligned BGR `faces` (n, 112, 112, 3). `people` index the data set's names.
+
+    `fingerprints` tell whether a model has seen an image. A `second_view` is an image that has
+    given landmarks, aligned again by the detector's, as the node must do in the dark.
+    """
+
+    faces: Array
+    people: Ints
+    shots: Array
+    fingerprints: Array
+    second_view: Bools
+
+    def __len__(self) -> int:
+        return len(self.people)
+
+    def rows(self, chosen: Array) -> "FaceSet":
+        return FaceSet(*(getattr(self, field.name)[chosen] for field in fields(self)))
+
+    def of(self, people: Collection[int]) -> "FaceSet":
+        return self.rows(np.isin(self.people, list(people)))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Every person has a face in both sets. `notes` tell of what was left out."""
+
+    modality: Modality
+    visible: FaceSet
+    target: FaceSet
+    names: list[str]
+    splits: dict[int, Split]
+    splits_given: bool
+    synthetic: bool
+    notes: list[str]
+
+    def people(self, *splits: Split) -> list[int]:
+        return [person for person, split in self.splits.items() if split in splits]
+
+
+def load_dataset(
+    folder: Path, modality: Modality, palette: Palette = "white_hot", *, use_landmarks: bool = True
+) -> Dataset:
+    items, given = list_items(folder, modality)
+    table = folder / landmark_files.FILE
+    landmarks = landmark_files.read_landmarks(table) if use_landmarks and table.exists() else {}
+    detector = Detector()
+    names = sorted({item.person for item in items})
+    numbers = {name: number for number, name in enumerate(names)}
+    rows: dict[Modality, list[tuple[Array, int, str, int, bool]]] = {"visible": [], modality: []}
+    owners: dict[int, Item] = {}
+    faceless = []
+    for item in items:
+        image = read_image(item.path)
+        fingerprint = int.from_bytes(hashlib.sha256(image.tobytes()).digest()[:7], "big")
+        points = landmarks.get(Path(os.path.abspath(item.path)))  # noqa: PTH100
+        faces = _faces(item, Frame.of(image, item.modality, palette), points, detector)
+        if not faces:
+            faceless.append(item.path)
+        elif (owner := owners.setdefault(fingerprint, item)).person != item.person:
+            raise VedetteError(f"{item.path} is a copy of {owner.path}; keep it under one person")
+        rows[item.modality] += [
+            (face, numbers[item.person], item.shot, fingerprint, index > 0)
+            for index, face in enumerate(faces)
+        ]
+
+    complete = {row[1] for row in rows["visible"]} & {row[1] for row in rows[modality]}
+    if len(complete) < 2:
+        raise VedetteError(
+            f"{folder} needs at least 2 people with a face found in both a visible and a "
+            f"{modality} image, and has {len(complete)}; add people, or a {landmark_files.FILE}"
+        )
+    notes = []
+    if faceless:
+        notes.append(f"{len(faceless)} images with no face found are left out, as {faceless[0]}")
+    if lacking := [name for name in names if numbers[name] not in complete]:
+        notes.append(f"{len(lacking)} people who lack a modality are left out, as {lacking[0]!r}")
+    splits = split_people([names[person] for person in sorted(complete)], given)
+    visible, target = (
+        FaceSet(*map(np.array, zip(*rows[side], strict=True))).of(complete)
+        for side in ("visible", modality)
+    )
+    return Dataset(
+        modality,
+        visible,
+        target,
+        names,
+        {numbers[name]: split for name, split in splits.items()},
+        splits_given=bool(given),
+        synthetic=(folder / SYNTHETIC_MARK).exists(),
+        notes=notes,
+    )
+
+
+def _faces(item: Item, frame: Frame, given: Floats | None, detector: Detector) -> list[Array]:
+    if frame.false_colour:
+        raise VedetteError(f"{item.path} is in false colour; name its palette with --palette")
+    if given is None:
+        found = detector.detect(frame)
+        return [frame.face(max(found, key=lambda face: face.size).landmarks)] if found else []
+    if not ((given[2] >= 0) & (given[2] < frame.shape[::-1])).all():
+        raise VedetteError(
+            f"{landmark_files.FILE} puts the nose of {item.path} outside it; give its own pixels"
+        )
+    found = detector.detect(frame) if item.modality == "thermal" else []
+    same = [f.landmarks for f in found if np.abs(f.landmarks - given).mean() < 0.2 * f.size]
+    return [frame.face(points) for points in [given, *same[:1]]]

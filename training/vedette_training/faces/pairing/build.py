@@ -1,0 +1,276 @@
+"""Finds faces, registers the views and writes pairs: a pass each, so that memory stays low."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from hfr_node import thermal
+from hfr_node.alignment import SIDE
+from hfr_node.detector import Detector
+from hfr_node.frames import Frame
+from hfr_node.model import FaceModel
+from hfr_node.quality import defect
+from hfr_node.registration import carry
+from hfr_node.yunet import Detection, overlap
+from vedette_core.arrays import Array, Floats
+from vedette_core.atomic import atomic_path
+from vedette_core.bags import Bag
+from vedette_core.cameras import WRONG_NAME_RATE, Camera
+from vedette_core.errors import MessageError, VedetteError
+from vedette_core.images import decode_image
+from vedette_core.units import to_ns
+from vedette_training.faces import landmarks
+from vedette_training.faces.layout import SYNTHETIC_MARK
+from vedette_training.faces.pairing.moments import moments, share_a_clock
+from vedette_training.faces.pairing.people import group_people, most_varied
+from vedette_training.faces.pairing.register import Fit, Match, fit_registration, locate
+
+OVERVIEW = "overview.png"
+_MOMENTS_TO_REGISTER = 60
+_FACES_TO_REGISTER = 3
+# A poster, or a face behind glass, is seen by the visible camera alone.
+_LEAST_SEEN_BY_BOTH = 0.25
+_OVERVIEW_PAIRS = 5
+
+
+@dataclass(frozen=True)
+class Source:
+    """`max_gap` and `every` are in seconds: between a pair's stamps, and between pairs."""
+
+    bags: Sequence[Path]
+    visible: Camera
+    target: Camera
+    max_gap: float = 0.04
+    every: float = 0.2
+
+    @property
+    def topics(self) -> tuple[str, str]:
+        return self.visible.bag_topic, self.target.bag_topic
+
+    def moments(self) -> Iterator[tuple[Any, Any]]:
+        gap_ns, every_ns = to_ns(self.max_gap), to_ns(self.every)
+        for path in self.bags:
+            with Bag(path) as bag:
+                yield from moments(bag, self.topics, max_gap_ns=gap_ns, every_ns=every_ns)
+
+    def frames(self, messages: tuple[Any, Any]) -> tuple[Frame, Frame]:
+        visible, target = (
+            Frame.of(decode_image(message), camera.modality, camera.palette)
+            for message, camera in zip(messages, (self.visible, self.target), strict=True)
+        )
+        if target.false_colour:
+            raise VedetteError(f"{self.topics[1]} is in false colour; name it with --palette")
+        return visible, target
+
+
+@dataclass
+class _Seen:
+    """A usable visible face, and the faces that the target camera found at that moment."""
+
+    moment: int
+    face: Detection
+    embedding: Floats
+    others: list[Detection]
+
+
+@dataclass
+class Summary:
+    fit: Fit
+    moments: int
+    pairs: dict[str, int]
+    notes: list[str]
+
+
+@dataclass
+class _Survey:
+    seen: list[_Seen] = field(default_factory=list)
+    shapes: tuple[tuple[int, int], tuple[int, int]] = ((0, 0), (0, 0))
+    moments: int = 0
+    unreadable: int = 0
+
+
+def build_pairs(
+    source: Source,
+    out: Path,
+    model: FaceModel,
+    *,
+    camera: str = "visible",
+    per_person: int = 40,
+    synthetic: bool = False,
+    progress: Callable[[int, None], object] = lambda done, total: None,
+) -> Summary:
+    """Write a data set for `faces train`. `camera` is the visible camera's name in the rig."""
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise VedetteError(f"{out} is not empty; give a new folder, so that no two people mix")
+    calibration = model.calibration("visible")
+    if calibration is None:
+        raise VedetteError(f"people cannot be grouped, as {model.why_uncalibrated('visible')}")
+    notes = _check_bags(source)
+    survey = _survey(source, model, progress)
+    fit = fit_registration(_matches(source, survey.seen), camera)
+
+    def carried(seen: _Seen) -> Detection:
+        return carry(seen.face, fit.registration, *survey.shapes)
+
+    usable = [seen for seen in survey.seen if _lines_up(carried(seen), seen, survey.shapes[1])]
+    people = _people(usable, carried, calibration.threshold(WRONG_NAME_RATE, 0))
+    if not people:
+        raise VedetteError("nobody was seen by both cameras for long enough; record for longer")
+    chosen = {
+        f"person_{number:03}": [
+            faces[row] for row in most_varied(np.array([s.embedding for s in faces]), per_person)
+        ]
+        for number, faces in enumerate(people, 1)
+    }
+    with atomic_path(out) as draft:
+        draft.mkdir(mode=0o700)
+        _write(source, draft, chosen, carried)
+        if synthetic:
+            (draft / SYNTHETIC_MARK).write_text(
+                "These images are simulated, and never calibrate.\n"
+            )
+    if survey.unreadable:
+        notes.append(f"{survey.unreadable} pairs of frames could not be read")
+    if left_out := len(survey.seen) - sum(map(len, people)):
+        notes.append(
+            f"{left_out} faces were left out: seen by one camera only, or of doubtful person"
+        )
+    return Summary(fit, survey.moments, {name: len(faces) for name, faces in chosen.items()}, notes)
+
+
+def _check_bags(source: Source) -> list[str]:
+    notes = []
+    for path in source.bags:
+        with Bag(path) as bag:
+            if absent := [topic for topic in source.topics if topic not in bag.topics]:
+                raise VedetteError(f"{path} has no {absent[0]}; give bags of the same two cameras")
+            if not share_a_clock(bag, source.topics):
+                notes.append(f"{path}: the stamps are on different clocks, so log times were used")
+    return notes
+
+
+def _survey(source: Source, model: FaceModel, progress: Callable[[int, None], object]) -> _Survey:
+    detector, embedder = Detector(), model.embedder("visible", model.backbone.graph())
+    survey = _Survey()
+    for moment, messages in enumerate(source.moments()):
+        progress(moment, None)
+        try:
+            visible, target = source.frames(messages)
+        except MessageError:
+            survey.unreadable += 1
+            continue
+        if survey.moments and survey.shapes != (visible.shape, target.shape):
+            raise VedetteError("a camera's image size changes in these bags; pair each size apart")
+        survey.moments, survey.shapes = survey.moments + 1, (visible.shape, target.shape)
+        others = None
+        for face in detector.detect(visible):
+            aligned = visible.face(face.landmarks)
+            if not defect(visible, face, aligned, enrolling=True):
+                others = detector.detect(target) if others is None else others
+                survey.seen.append(_Seen(moment, face, embedder.embed(aligned), others))
+    if not survey.moments:
+        raise VedetteError(
+            f"no readable frames of {' and '.join(source.topics)} are within "
+            f"{source.max_gap:g} s of each other; check the stamps, or raise --max-gap"
+        )
+    if not survey.seen:
+        raise VedetteError(f"no clear face is on {source.topics[0]}; record people close, in light")
+    return survey
+
+
+def _revisit(source: Source, wanted: Sequence[_Seen]) -> Iterator[tuple[int, Frame, Frame]]:
+    """The index into `wanted`, and its moment's frames."""
+    indices = defaultdict(list)
+    for index, seen in enumerate(wanted):
+        indices[seen.moment].append(index)
+    for moment, messages in enumerate(source.moments()):
+        if moment in indices:
+            frames = source.frames(messages)
+            yield from ((index, *frames) for index in indices.pop(moment))
+        if not indices:
+            return
+
+
+def _matches(source: Source, faces: list[_Seen]) -> list[Match]:
+    both = [seen for seen in faces if seen.others]
+    wanted = both[:: max(1, math.ceil(len(both) / _MOMENTS_TO_REGISTER))]
+    matches = []
+    for index, visible, target in _revisit(source, wanted):
+        seen = wanted[index]
+        matches += [
+            Match(seen.moment, seen.face, locate(visible, seen.face, target, other))
+            for other in seen.others[:_FACES_TO_REGISTER]
+        ]
+    return matches
+
+
+def _best_overlap(face: Detection, seen: _Seen) -> float:
+    return max((overlap(face.box, other.box) for other in seen.others), default=0)
+
+
+def _lines_up(face: Detection, seen: _Seen, shape: tuple[int, int]) -> bool:
+    """A face that the target camera found well to one side had moved between the two frames."""
+    inside = ((face.landmarks >= 0) & (face.landmarks < shape[::-1])).all()
+    return bool(inside) and not 0.05 < _best_overlap(face, seen) < 0.4
+
+
+def _people(
+    faces: list[_Seen], carried: Callable[[_Seen], Detection], threshold: float
+) -> list[list[_Seen]]:
+    if not faces:
+        return []
+    embeddings = np.array([seen.embedding for seen in faces])
+    groups = group_people(embeddings, np.array([seen.moment for seen in faces]), threshold)
+    confirmed = np.array([_best_overlap(carried(seen), seen) >= 0.4 for seen in faces])
+    return [
+        [faces[row] for row in rows]
+        for rows in groups
+        if confirmed[rows].mean() >= _LEAST_SEEN_BY_BOTH
+    ]
+
+
+def _write(
+    source: Source,
+    folder: Path,
+    chosen: dict[str, list[_Seen]],
+    carried: Callable[[_Seen], Detection],
+) -> None:
+    shots = [(row, name, n) for row, name in enumerate(chosen) for n in range(len(chosen[name]))]
+    wanted = [seen for faces in chosen.values() for seen in faces]
+    overview = np.full((len(chosen), SIDE, 1 + 2 * _OVERVIEW_PAIRS, SIDE, 3), 255, np.uint8)
+    points = {}
+    for index, visible, target in _revisit(source, wanted):
+        (row, name, number), seen = shots[index], wanted[index]
+        for side, (frame, face) in enumerate([(visible, seen.face), (target, carried(seen))]):
+            file = f"{name}/{frame.modality}/{number + 1:03}.png"
+            crop, points[file] = _cut_out(frame, face)
+            _save(folder / file, crop)
+            if number < _OVERVIEW_PAIRS:
+                overview[row, :, 1 + 2 * number + side] = frame.face(face.landmarks)
+    landmarks.write_landmarks(folder / landmarks.FILE, dict(sorted(points.items())))
+    sheet = overview.reshape(len(chosen) * SIDE, -1, 3)
+    for row, name in enumerate(chosen):
+        cv2.putText(sheet, name, (4, row * SIDE + 60), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (0, 0, 0))
+    _save(folder / OVERVIEW, sheet)
+
+
+def _cut_out(frame: Frame, face: Detection) -> tuple[Array, Floats]:
+    """The head and its landmarks. Thermal becomes 16-bit and white-hot."""
+    left, top = np.maximum(face.centre - face.size, 0).astype(int)
+    right, bottom = np.ceil(face.centre + face.size).astype(int)
+    crop = frame.pixels[top:bottom, left:right]
+    if frame.modality == "thermal":
+        low, high = thermal.quantiles(crop, 0, 1)
+        crop = ((crop - low) * (65535 / max(high - low, 1e-12))).clip(0, 65535).astype(np.uint16)
+    return crop, face.landmarks - (left, top)
+
+
+def _save(path: Path, image: Array) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(cv2.imencode(".png", image)[1].tobytes())

@@ -14,7 +14,7 @@ from fusion_node.model import FusionModel
 from fusion_node.pipeline import Pipeline
 from fusion_node.plan import DEMO_SEED, Request, make_plan
 from fusion_node.simulation import PERIMETER, readings
-from fusion_node.simulation.bags import _message as reading_message
+from fusion_node.simulation.bags import reading_message
 from hfr_node import portrait
 from vedette_core.errors import VedetteError
 from vedette_core.faults import FaultInjector, parse_fault

@@ -9,7 +9,7 @@ from fusion_node.messages import TRUTH_TOPIC, event_message
 from fusion_node.plan import DEMO_SEED
 from fusion_node.records import Event
 from fusion_node.simulation import PERIMETER, readings
-from fusion_node.simulation.bags import _message as reading_message
+from fusion_node.simulation.bags import reading_message
 from vedette_core.bags import message_type
 from vedette_core.faults import FaultInjector, parse_fault
 from vedette_core.ros.diagnostics import Status

@@ -60,12 +60,12 @@ def _write_run(
             first_ns = first_ns or reading.arrival_ns
             truths[reading.truth] = None
             sensor = scenario.rig.sensors[reading.sensor]
-            message = _message(sensor, reading)
+            message = reading_message(sensor, reading)
             writer.write(sensor.bag_topic, sensor.type, reading.arrival_ns, message)
     return first_ns or start_ns, list(truths)
 
 
-def _message(sensor: Sensor, reading: Reading) -> Any:
+def reading_message(sensor: Sensor, reading: Reading) -> Any:
     header = new_header(reading.stamp_ns, reading.sensor)
     rows, columns = reading.values.shape
     layout: dict[str, Any] = {"rate": sensor.rate, "channels": columns}

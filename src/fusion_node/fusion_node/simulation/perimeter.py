@@ -32,10 +32,11 @@ def _scenes(rng: np.random.Generator) -> Iterator[Scene]:
         weather = Weather.draw(rng)
         for _ in range(_SCENES_IN_A_SPELL):
             label, seconds = next(labels), int(rng.integers(5, 9))
+            passer = None
             if label != "no_target":
                 passer = draw_passer(rng, label, seconds)
-            else:
-                passer = draw_passer(rng, "animal", seconds) if rng.random() < 0.25 else None
+            elif rng.random() < 0.25:
+                passer = draw_passer(rng, "animal", seconds)
             signals = {
                 name: sense(rng, weather, passer, seconds, _RIG.sensors[name].rate)
                 for name, sense in _SENSORS.items()

@@ -68,7 +68,10 @@ _KINDS = {
 
 
 def draw_passer(rng: np.random.Generator, kind: str, seconds: float) -> Passer:
-    distance, speed, *rest = (log_uniform(rng, *limits) for limits in _KINDS[kind])
+    distance, speed, beat, weight, loudness, length, height = (
+        log_uniform(rng, *limits) for limits in _KINDS[kind]
+    )
     shade = rng.uniform(0.02, 0.3) if rng.random() < 0.6 else rng.uniform(0.55, 1)
     closest_at = seconds * rng.uniform(0.42, 0.58)
-    return Passer(kind, distance, closest_at, speed * rng.choice([-1, 1]), *rest, shade)
+    speed *= rng.choice([-1, 1])
+    return Passer(kind, distance, closest_at, speed, beat, weight, loudness, length, height, shade)

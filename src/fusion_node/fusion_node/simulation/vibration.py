@@ -38,7 +38,7 @@ def geophone(
         reach = passer.weight * np.exp(-weather.damping * ranges) / np.sqrt(ranges)
         if passer.kind == "vehicle":
             engine = harmonics(rng, _revs(rng, passer, times), rate, 2)
-            source = 24 * band_noise(rng, count, rate, 8, 22) + 11 * engine
+            source: Floats = 24 * band_noise(rng, count, rate, 8, 22) + 11 * engine
         else:
             source = 36 * _steps(rng, passer, ringing(rng.uniform(22, 42), 0.04, rate), count, rate)
         signal += reach * source * _fade(times)

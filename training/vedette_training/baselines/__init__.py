@@ -1,0 +1,38 @@
+"""Trains the networks that a model is compared with, on its windows and with its trainer."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from fusion_node.model import FORMAT, KIND
+from vedette_core.labels import LabelRow
+from vedette_core.model_folder import check_destination
+from vedette_core.rig import Rig
+from vedette_training.devices import find_device
+from vedette_training.fusion.cutting import cut_windows
+from vedette_training.fusion.recipes import Recipe
+from vedette_training.fusion.survey import survey
+from vedette_training.fusion.trainer import Observer, train_on_windows
+
+
+def train_baselines(
+    rig: Rig,
+    rows: Sequence[LabelRow],
+    recipes: Sequence[Recipe],
+    folder: Path,
+    *,
+    seed: int,
+    on_recipe: Callable[[str], object],
+) -> None:
+    """Each goes into `folder`, under its recipe's name, as soon as it is done."""
+    for recipe in recipes:
+        check_destination(folder / recipe.name, kind=KIND, format=FORMAT)
+    folder.mkdir(parents=True, exist_ok=True)
+    device = find_device("auto")
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".windows.") as scratch:
+        store = cut_windows(rig, rows, Path(scratch), lambda done, bags: None)
+        survey(store)  # It refuses data that cannot be trained on.
+        for recipe in recipes:
+            on_recipe(recipe.name)
+            model = train_on_windows(store, recipe, seed=seed, device=device, observer=Observer())
+            model.save(folder / recipe.name)

@@ -35,6 +35,10 @@ class Joint(str):
     """A step into an array by the entry of the `name` list beside it, as in JointState."""
 
 
+class NoJointError(MessageError):
+    """A message's `name` list lacks a joint."""
+
+
 def parse_field(field: str) -> Path:
     matches = list(_STEP.finditer(field))
     if not matches or "".join(match[0] for match in matches) != field or field[0] in ".[":
@@ -155,7 +159,7 @@ def _position(step: Step, owner: Any) -> int | slice:
         return step
     names = _joint_names(owner)
     if step not in names:
-        raise MessageError(f"there is no joint {step!r}; {suggest(step, names)}")
+        raise NoJointError(f"there is no joint {step!r}; {suggest(step, names)}")
     return names.index(step)
 
 

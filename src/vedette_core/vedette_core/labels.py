@@ -22,6 +22,7 @@ from vedette_core.tables import (
     Header,
     escape_cell,
     find_header,
+    is_comment,
     parse_seconds,
     row_error,
     rows_after,
@@ -31,7 +32,8 @@ from vedette_core.text_files import read_text
 from vedette_core.units import to_ns
 
 COLUMNS = ("bag", "start", "end", "label", "group", "split")
-_NOTE_COLUMNS = ("note", "notes", "comment", "comments")
+_NOTE_COLUMNS = ("note", "notes", "comment", "comments", "remark", "remarks", "description")
+_SECONDS_UNIT = re.compile(r" ?[(\[](s|sec|seconds)[)\]]$")
 _SPLITS: dict[str, Split] = {
     "train": "train",
     "training": "train",
@@ -91,11 +93,12 @@ class LabelIndex:
 def load_labels(path: Path, classes: Sequence[str]) -> list[LabelRow]:
     text = read_text(path, MAX_LABELS_BYTES)
     header = find_header(path, text, ("bag", "label"))
+    header = header._replace(names=[_SECONDS_UNIT.sub("", name) for name in header.names])
     _check_columns(path, header)
     parser = _RowParser(path, header, classes)
     rows = []
     for line, cells in rows_after(path, text, header):
-        if cells[0].startswith("#") and not (path.parent / cells[0]).exists():
+        if is_comment(cells[0]) and not (path.parent / cells[0]).exists():
             continue
         try:
             rows.append(parser.parse(line, cells))
@@ -122,11 +125,13 @@ def label_cells(path: Path, row: LabelRow) -> list[str]:
 
 
 def _check_columns(path: Path, header: Header) -> None:
+    # While one of ours is absent, an unknown column may be that one under another name.
+    has_all = set(COLUMNS) <= set(header.names)
     for name in filter(None, header.names):
-        if name not in COLUMNS + _NOTE_COLUMNS:
+        if not has_all and name not in COLUMNS + _NOTE_COLUMNS:
             hint = suggest(name, (*COLUMNS, "notes"))
             raise row_error(path, header.line, f"unknown column {name!r}; {hint}")
-        if header.names.count(name) > 1:
+        if name in COLUMNS and header.names.count(name) > 1:
             raise row_error(path, header.line, f"there are two columns {name!r}; remove one")
 
 

@@ -11,7 +11,16 @@ import numpy as np
 from vedette_core import audio
 from vedette_core.arrays import Array
 from vedette_core.errors import MessageError
-from vedette_core.fields import Joint, Path, as_numbers, assign, follow, resolve, usual_fields
+from vedette_core.fields import (
+    Joint,
+    NoJointError,
+    Path,
+    as_numbers,
+    assign,
+    follow,
+    resolve,
+    usual_fields,
+)
 from vedette_core.limits import MAX_CHANNELS
 from vedette_core.rig import Sensor
 from vedette_core.units import SECOND
@@ -19,6 +28,7 @@ from vedette_core.units import SECOND
 Reader = Callable[[Any], Any]
 Writer = Callable[[Any, Any], Any]
 
+_JOINT_PATIENCE_S = 2
 # Type: the field of distances, and the field that gives the farthest it can see.
 _RANGERS = {
     "sensor_msgs/msg/LaserScan": ("ranges", "range_max"),
@@ -85,11 +95,17 @@ def field_paths(sensor: Sensor, message: Any) -> list[Path]:
 
 def _number_reader(sensor: Sensor) -> Reader:
     get: Reader | None = None
+    # Other publishers may speak first. If the joint never comes, its name is wrong.
+    patience = _JOINT_PATIENCE_S * sensor.rate + 10
 
     def read(message: Any) -> Any:
-        nonlocal get
+        nonlocal get, patience
         if get is None:
-            get = _getter(sensor, message)
+            try:
+                get = _getter(sensor, message)
+            except NoJointError as error:
+                patience -= 1
+                raise OtherJointsError(*error.args) if patience > 0 else error from None
         try:
             return get(message)
         except (AttributeError, IndexError) as error:
@@ -133,7 +149,7 @@ def _joint_getter(paths: list[Path]) -> Reader:
     def read(message: Any) -> list[float]:
         try:
             return [follow(message, path) for path in paths]
-        except MessageError as error:
+        except NoJointError as error:
             if wanted.isdisjoint(getattr(message, "name", wanted)):
                 raise OtherJointsError(*error.args) from None
             raise

@@ -40,7 +40,7 @@ class _Document:
         self._path = path
         self._lines: dict[Place, int] = {}
         self._values = 0
-        root = self._parse(read_text(path, MAX_SETTINGS_BYTES))
+        root = self._parse(read_text(path, MAX_SETTINGS_BYTES).replace("\N{NO-BREAK SPACE}", " "))
         if not isinstance(root, yaml.MappingNode):
             raise VedetteError(f"{path} has no settings; it needs lines of the form 'key: value'")
         self.content = self._convert(root, ())

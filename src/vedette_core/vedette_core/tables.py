@@ -35,6 +35,11 @@ def unescape_cell(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
+def is_comment(cell: str) -> bool:
+    """A spreadsheet's errors, such as #DIV/0!, start the same way but stand for lost data."""
+    return cell.startswith("#") and not re.fullmatch(r"#[A-Z/0]+[!?]|#N/A|#+", cell)
+
+
 def row_error(path: Path, line: int, problem: str) -> VedetteError:
     return VedetteError(printable(f"{path}, row {line}: {problem}"))
 

@@ -6,13 +6,22 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from vedette_core.bags.storage import BLOCK_BYTES, Block, Channel, Record, Storage, decompress
+from vedette_core.bags.storage import (
+    BLOCK_BYTES,
+    Block,
+    Channel,
+    Record,
+    Storage,
+    decompress,
+    written_size,
+)
 from vedette_core.limits import MAX_CHUNK_BYTES
 from vedette_core.names import full_type_name
 
 MAGIC = b"\x89MCAP0\r\n"
 _FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _CHUNK_INDEX = 2, 3, 4, 5, 6, 8
 _STATISTICS, _DATA_END = 11, 15
+_BAD_CHUNK = "a chunk fails its check; `mcap recover` can save the rest"
 _RECORD = struct.Struct("<BQ")
 _MESSAGE_HEAD = struct.Struct("<BQH4xQ8x")
 _CHUNK_HEAD = struct.Struct("<25xQI")
@@ -22,7 +31,7 @@ _FOOTER_RECORD = struct.Struct("<BQQ12x8s")
 class McapFile(Storage):
     def open(self, resources: ExitStack) -> None:
         self._file = resources.enter_context(self.path.open("rb"))
-        self._size = self.path.stat().st_size
+        self._size = written_size(self._file)
         self._schemas: dict[int, tuple[str, str]] = {}
         self._cut_chunk = -1
         with suppress(struct.error, ValueError):
@@ -35,7 +44,7 @@ class McapFile(Storage):
     def read(self, block: Block, wanted: Mapping[int, Any]) -> list[Record]:
         data, is_whole = self._unpack(block.first, block.last)
         if not is_whole and block.first != self._cut_chunk:
-            raise ValueError("a chunk fails its check; `mcap recover` can save the rest")
+            raise ValueError(_BAD_CHUNK)
         return _messages(data, wanted)
 
     def _bytes(self, first: int, last: int) -> bytes:
@@ -100,12 +109,10 @@ class McapFile(Storage):
         if first == last:
             return True
         data, is_whole = self._unpack(first, last)
-        if not is_whole:
-            # A file system may fill what it lost with zeros, which must not pass for samples.
-            last = first + len(self._bytes(first, last).rstrip(b"\0"))
-            data, _ = self._unpack(first, last)
-            if self._bytes(last - 1, min(self._size, last + BLOCK_BYTES))[1:].strip(b"\0"):
-                raise ValueError("a chunk fails its check; `mcap recover` can save the rest")
+        if not is_whole and last + BLOCK_BYTES < self._size:
+            raise ValueError(_BAD_CHUNK)
+        if not is_whole and last < self._size:
+            return False  # All of its bytes are there, so some are wrong and none can be trusted.
         self._read_channels(data)
         self._add_block(_messages(data, {number: number for number in self.channels}), first, last)
         return is_whole

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from io import BytesIO
 from typing import Any, BinaryIO
 
-from vedette_core.bags.storage import Block, Channel, Record, Storage, decompress
+from vedette_core.bags.storage import Block, Channel, Record, Storage, decompress, written_size
 from vedette_core.limits import MAX_CHUNK_BYTES
 from vedette_core.names import full_type_name
 from vedette_core.units import SECOND
@@ -21,7 +21,7 @@ Header = dict[bytes, bytes]
 class Ros1File(Storage):
     def open(self, resources: ExitStack) -> None:
         self._file = resources.enter_context(self.path.open("rb"))
-        self._size = self.path.stat().st_size
+        self._size = written_size(self._file)
         self._compression: dict[int, str] = {}
         self._file.seek(len(MAGIC))
         unindexed: dict[int, tuple[int, int]] = {}

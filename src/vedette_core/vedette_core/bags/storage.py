@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import lz4.frame
 import zstandard
@@ -17,6 +17,7 @@ from vedette_core.limits import MAX_CHUNK_BYTES
 BLOCK_BYTES = 1 << 20
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _READ_BYTES = 1 << 16
+_SECTOR_BYTES = 512
 
 # Log time in nanoseconds, what the caller keeps for the message's channel, and its bytes.
 Record = tuple[int, Any, bytes]
@@ -62,6 +63,17 @@ class Storage(ABC):
             times = [record[0] for record in records]
             self.counts.update(record[1] for record in records)
             self.blocks.append(Block(min(times), max(times), first, last))
+
+
+def written_size(file: BinaryIO) -> int:
+    """The file's size, less the zeros with which a file system fills what a power loss lost."""
+    end = size = file.seek(0, io.SEEK_END)
+    while end:
+        start = file.seek(max(0, end - _READ_BYTES))
+        end = start + len(file.read(end - start).rstrip(b"\0"))
+        if end > start:
+            break
+    return end if size - end >= _SECTOR_BYTES else size
 
 
 def decompress(data: bytes, compression: str) -> bytes:

@@ -14,7 +14,7 @@ from vedette_core.arrays import Floats, Ints
 from vedette_core.errors import VedetteError
 from vedette_core.limits import MAX_CSV_BYTES
 from vedette_core.names import fold
-from vedette_core.tables import Header, find_header, parse_number, row_error, rows_after
+from vedette_core.tables import Header, find_header, is_comment, parse_number, row_error, rows_after
 from vedette_core.text_files import read_text
 from vedette_tools.importing.description import Source
 from vedette_tools.importing.times import TimeError, parse_times
@@ -79,7 +79,7 @@ def _find_layout(path: Path, text: str, source: Source) -> _Layout:
         has_number = any(parse_number(cell) is not None for cell in cells)
         has_time = time is None or bool(re.search(r"\d", "".join(cells[time : time + 1])))
         is_data = (has_number or has_time) if named else (has_number and has_time)
-        if is_data and not cells[0].startswith("#"):
+        if is_data and not is_comment(cells[0]):
             width = len(header.names) or len(cells)
             if width < needed:
                 raise row_error(
@@ -122,7 +122,7 @@ def _read_plain(text: str, layout: _Layout) -> _Cells | None:
             usecols=[*wanted, *layout.values],
             ndmin=1,
         )
-        if len(rows) == len(lines) and not lines[-1].startswith("#") and "\n#" not in text:
+        if len(rows) == len(lines) and "\n#" not in text:
             texts: list[list[str]] = [
                 [] if column is None else rows[f"text{column}"].tolist()
                 for column in (layout.time, layout.label)
@@ -137,7 +137,7 @@ def _read_carefully(path: Path, text: str, layout: _Layout) -> _Cells:
     numbers = _NumberParser(path, layout.above.delimiter)
     needed = max(*layout.values, layout.time or 0, layout.label or 0) + 1
     for line, cells in rows_after(path, text, layout.above):
-        if cells[0].startswith("#") and cells[0].lower() not in _MISSING:
+        if is_comment(cells[0]):
             continue
         if len(cells) < needed or any(cells[layout.width :]):
             raise row_error(
@@ -172,7 +172,9 @@ class _NumberParser:
             if cell.lower() in _MISSING or cell.lower() in _WORDS:
                 return _WORDS.get(cell.lower(), math.nan)
             problem = f"{cell!r} in column {column + 1} is not a number"
-            raise row_error(self._path, line, f"{problem}; remove units and thousands separators")
+            raise row_error(
+                self._path, line, f"{problem}; write it like -1234.5, with nothing else"
+            )
         if mark := "," if "," in cell else "." * ("." in cell):
             if _GROUPED.fullmatch(cell):
                 self._doubtful.setdefault(mark, (line, cell))

@@ -136,4 +136,4 @@ def plot_sensors(bag: Bag, sensors: dict[str, Sensor], out: Path) -> None:
             axes.set_xlim(0, duration)
         rows[-1].set_xlabel(f"seconds from the first message of {bag.path}")
         with atomic_path(out) as draft:
-            figure.savefig(draft, dpi=110)
+            figure.savefig(draft, dpi=110, bbox_inches="tight")

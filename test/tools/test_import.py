@@ -1,0 +1,239 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from support.recordings import import_borealtc, import_mex
+from vedette_core.bags import Bag
+from vedette_core.labels import load_labels
+from vedette_core.rig import load_rig
+from vedette_core.samples import sample_reader, stamp_ns
+from vedette_tools.importing import convert
+from vedette_tools.importing.convert import RELATIVE_START_NS
+
+IMU = "type: sensor_msgs/Imu, fields: [linear_acceleration.y, angular_velocity.x]"
+SOURCE = "time: time, columns: [a, b]"
+TABLE = "time,a,b\n0.0,1.5,-2\n0.1,2.5,1250.25\n0.2,3.5,0\n"
+VALUES = [[1.5, -2], [2.5, 1250.25], [3.5, 0]]
+NOON_NS = 1_709_294_400 * 10**9
+
+
+@pytest.fixture
+def run(vedette, tmp_path):
+    def run(table=TABLE, sensor=IMU, source=SOURCE, rest="label: '{ground}'", files=("ice/r1",)):
+        (tmp_path / "rig.yaml").write_text(
+            f"classes: [ice, deep_snow]\nsensors:\n  probe: {{topic: probe, rate: 10, {sensor}}}"
+        )
+        (tmp_path / "import.yaml").write_text(
+            "rig: rig.yaml\nbag: '{ground}/{run}'\n"
+            f"sensors:\n  probe: {{files: '{{ground}}/{{run}}.csv', {source}}}\n{rest}"
+        )
+        for name in files:
+            (tmp_path / "csv" / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / "csv" / f"{name}.csv").write_bytes(table.encode())
+        return vedette(
+            "import", tmp_path / "import.yaml", tmp_path / "csv", "--out", tmp_path / "out"
+        )
+
+    return run
+
+
+@pytest.fixture
+def imported(run, tmp_path):
+    """Log times, stamps and values of the first recording."""
+
+    def imported(*arguments, **options):
+        outcome = run(*arguments, **options)
+        assert outcome.code == 0, outcome.err
+        read = sample_reader(load_rig(tmp_path / "rig.yaml").sensors["probe"])
+        with Bag(tmp_path / "out/ice/r1") as bag:
+            rows = [(t, stamp_ns(m), np.array(read(m)).tolist()) for _, t, m in bag.messages()]
+        return [list(column) for column in zip(*rows, strict=True)]
+
+    return imported
+
+
+def tenths(start_ns, *counts):
+    return [start_ns + count * 10**8 for count in counts]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        TABLE,
+        TABLE.replace(",", ";").replace(".", ","),
+        TABLE.replace(",", "\t").replace(".", ","),
+        TABLE.replace(",", " , "),
+        TABLE.replace("\n", ",\r\n\r\n"),
+        TABLE.replace("time,a,b", '\ufeffProbe 7, outdoors\n\n"Time","A","B"\ns,m/s2,rad/s'),
+        TABLE.replace("time", "# time").replace("0.1,", "# paused\n0.1,"),
+        TABLE.replace("1.5", '"1,5"').replace("-2", "\N{MINUS SIGN}2E0"),
+        TABLE.replace("\n0.", "\n0:00:00."),
+        TABLE.replace("0.1,", "0.05,,\n0.1,"),
+        'b,note,time,a\n0,"x, y",0.2,3.5\n1250.25,,0.1,2.5\n-2,,0,1.5',
+    ],
+)
+def test_ordinary_forms_give_the_same_bag(imported, table):
+    times = tenths(RELATIVE_START_NS, 0, 1, 2)
+    assert imported(table) == [times, times, VALUES]
+
+
+@pytest.mark.parametrize(
+    ("time", "keys"),
+    [
+        ("2024-03-01 12:00:00.{}", ""),
+        ("2024-03-01T12:00:00.{}00Z", ""),
+        ("2024-03-01T08:30:00.{}-03:30", ""),
+        ("2024/3/1 12:00:00.{}", ""),
+        ("01.03.2024 12:00:00.{}", ", time_format: '%d.%m.%Y %H:%M:%S.%f'"),
+        ("1709294400.{}", ""),
+        ("1709294400{}00", ", time_unit: ms"),
+        ("1709294400{}00000000", ", time_unit: ns"),
+    ],
+)
+@pytest.mark.parametrize("header", ["", "Logger 2\nwhen,x,y\n"])
+def test_spellings_of_time_with_numbered_columns(imported, time, keys, header):
+    table = header + "".join(f"{time.format(n)},{a},{b}\n" for n, (a, b) in enumerate(VALUES))
+    _, stamps, values = imported(table, source=f"time: 1, columns: 2-3{keys}")
+    assert (stamps, values) == (tenths(NOON_NS, 0, 1, 2), VALUES)
+
+
+@pytest.mark.parametrize(
+    "sensor",
+    [
+        "type: std_msgs/Float32MultiArray",
+        "type: std_msgs/Float64MultiArray, fields: [data.3, data.0]",
+        "type: std_msgs/Float64MultiArray, fields: ['data[0:4:2]']",
+        "type: sensor_msgs/JointState, fields: [velocity.right, effort.left]",
+        "type: sensor_msgs/JointState, fields: position",
+        "type: sensor_msgs/LaserScan",
+        "type: sensor_msgs/BatteryState",
+        "type: nav_msgs/Odometry, fields: [twist.twist.linear.x, twist.covariance.2]",
+    ],
+)
+def test_any_numeric_type(imported, sensor):
+    assert imported(sensor=sensor)[2] == VALUES
+
+
+def test_images_are_scaled_rows(imported):
+    source = f"{SOURCE}, shape: [2, 1], scale: 2"
+    assert imported(sensor="type: sensor_msgs/Image", source=source)[2][0] == [[3], [-4]]
+
+
+def test_a_waveform_with_no_times_follows_the_rate(imported):
+    _, stamps, blocks = imported(
+        sensor="type: vedette_msgs/SampleBlock", source="time: none, columns: [a, b]"
+    )
+    assert (stamps, blocks) == (tenths(RELATIVE_START_NS, 0, 1, 2), [[row] for row in VALUES])
+
+
+def test_stamps_that_step_back_are_kept_and_log_time_only_advances(imported):
+    log_times, stamps, _ = imported(TABLE + "0.1,0,0\n0.3,0,0\n")
+    assert stamps == tenths(RELATIVE_START_NS, 0, 1, 2, 1, 3)
+    assert log_times == tenths(RELATIVE_START_NS, 0, 1, 2, 2, 3)
+
+
+def test_a_missing_value_is_reported(run):
+    assert "lacks values in 1 rows, from row 3" in run(TABLE.replace("2.5", "n/a")).err
+
+
+def test_labels_from_a_column(run, tmp_path):
+    cells = ["ice", "ice", "", "2", "2", "2"]
+    table = "time,a,b,kind\n" + "".join(f"0.{n},0,0,{cell}\n" for n, cell in enumerate(cells))
+    run(table, source=f"{SOURCE}, label_column: kind", rest="label_names: {2: Deep Snow}")
+    assert (tmp_path / "out/labels.csv").read_text().splitlines()[1:] == [
+        "ice/r1,0.0,0.1,ice,ice/r1,",
+        "ice/r1,0.3,0.5,deep_snow,ice/r1,",
+    ]
+
+
+@pytest.mark.parametrize(
+    "rule", ["split_cycle: [test, train]", "group: '{run}'\nsplits: {test: [1, 10-12], train: 2}"]
+)
+def test_splits_with_several_workers(run, tmp_path, monkeypatch, rule):
+    monkeypatch.setattr(convert, "_BYTES_WORTH_A_PROCESS", 1)
+    run(rest=f"label: '{{ground}}'\n{rule}", files=["ICE/01", "ICE/2", "ICE/10", "ICE/._2"])
+    rows = load_labels(tmp_path / "out/labels.csv", ["ice"])
+    assert [(row.bag.name, row.split) for row in rows] == [
+        ("01", "test"),
+        ("2", "train"),
+        ("10", "test"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"table": TABLE.replace("2.5", "2,5")}, "r1.csv, row 3: it has 4 cells, not 3"),
+        ({"table": TABLE + "0.3,1"}, "r1.csv, row 5: it has 2 cells"),
+        ({"table": TABLE.replace("1.5", "1.5 g")}, "row 2: '1.5 g' in column 2 is not a number"),
+        ({"table": TABLE.replace("0.0,", "#REF!,")}, "row 2: the time '#REF!' cannot be read"),
+        ({"table": TABLE.replace("1250.25", '"1,250"')}, "row 3: the mark in '1,250' may group"),
+        ({"table": "time;a;b\n0;0,5;1.250\n"}, "row 2: the mark in '1.250' may group"),
+        ({"table": "time,a,b\n01/02/2024 10:00,1,2\n"}, "give a `time_format`"),
+        ({"table": "time,a,b\n1709294400000,1,2\n"}, "set `time_unit`"),
+        ({"table": TABLE.replace("\n0.", "\n").replace("\n2", "\n200")}, "but the rig says 10"),
+        ({"table": "time,a,b\n" + "45352.5,1,2\n" * 3}, "no spreadsheet has rounded the times"),
+        ({"table": TABLE + "-50,1,2\n"}, "row 5: its time is 50.2 s before an earlier row's"),
+        ({"table": "time,a,b\n"}, "has no rows of data"),
+        ({"table": TABLE.replace("time", "tmie")}, "no column 'time'; is it 'tmie'?"),
+        ({"source": "time: 1, columns: 3-4"}, "it has 3 columns, so there is no column 4"),
+        ({"source": "time: 1, colums: 2-3"}, "unknown key; did you mean 'columns'?"),
+        ({"source": "time: 1, columns: 1-2"}, "a column is used twice"),
+        ({"source": "time: 1, columns: 2"}, "sensors.probe: 1 columns cannot fill the rig's 2"),
+        ({"sensor": "type: sensor_msgs/Image"}, "an image needs `shape"),
+        ({"sensor": "type: sensor_msgs/Imu, fields: orientaton"}, "did you mean 'orientation'?"),
+        ({"sensor": "type: std_msgs/Int8MultiArray"}, "r1.csv: 1.5 does not fit a field of type"),
+        ({"files": ["ise/r1"]}, "the label 'ise' is not one of the rig's classes; did you mean"),
+        ({"files": ["r1"]}, "it holds files such as 'r1.csv'"),
+        ({"rest": "label: '{grond}'"}, "no path has {grond}; did you mean 'ground'?"),
+        ({"rest": "label: ice\nsplits: {train: r2}"}, "the group 'ice/r1' is in none of them"),
+        ({"rest": "label: ice\nsplits: {trian: r1}"}, "did you mean 'train'?"),
+    ],
+)
+def test_a_mistake_is_named_and_leaves_no_output(run, tmp_path, options, message):
+    outcome = run(**options)
+    assert outcome.code == 1
+    assert message in outcome.err
+    assert {file.name for file in tmp_path.iterdir()} == {"csv", "import.yaml", "rig.yaml"}
+
+
+def test_an_earlier_import_is_replaced_only_when_asked(run, vedette, tmp_path):
+    assert run().code == 0
+    assert "--force" in run().err
+    paths = tmp_path / "import.yaml", tmp_path / "csv"
+    assert vedette("import", *paths, "--out", tmp_path / "out", "--force").code == 0
+
+
+def first_samples(rig, path):
+    with Bag(path) as bag:
+        assert bag.check_rig(rig) == []
+        return {
+            name: sample_reader(sensor)(next(bag.messages([sensor.bag_topic]))[2])
+            for name, sensor in rig.sensors.items()
+        }
+
+
+def test_borealtc(data_dir, tmp_path):
+    rig_file, labels = import_borealtc(data_dir, tmp_path, runs="00|02")
+    rig = load_rig(rig_file)
+    rows = load_labels(labels, rig.classes)
+    assert Counter(row.split for row in rows) == {"test": 5, "validation": 5}
+    samples = first_samples(rig, labels.parent / "ICE/02")
+    assert samples["gyroscope"][0] == 0.0860292255395779
+    assert samples["accelerometer"][2] == 10.44962311626802
+    assert list(samples["motor_current"]) == [14.51, 4.66]
+
+
+def test_mex(data_dir, tmp_path):
+    rig_file, labels = import_mex(data_dir, tmp_path, people="01|23", exercises="01")
+    rig = load_rig(rig_file)
+    rows = load_labels(labels, rig.classes)
+    assert [(row.label, row.group, row.split) for row in rows] == [
+        ("knee_rolling", "01", "train"),
+        ("knee_rolling", "23", "test"),
+    ]
+    samples = first_samples(rig, rows[0].bag)
+    assert samples["thigh"][0] == pytest.approx(-0.546875 * 9.80665)
+    assert (samples["depth_camera"].shape, samples["mat"].shape) == ((12, 16), (32, 16))
+    assert samples["mat"][0, :3].tolist() == [20, 3, 2]

@@ -39,11 +39,7 @@ def vary(windows: Tensor, view: View) -> Tensor:
     if view.layout.kind == "spectrum":
         return windows * _log_uniform(windows, 0.8, 1.25)
     mean = windows.mean(2, keepdim=True)
-    shift = torch.randn_like(mean) * view.scale * SHIFT
-    return mean + shift + (windows - mean) * (torch.randn_like(mean) * GAIN).exp()
-
-
-SHIFT, GAIN = 0.0, 0.05
+    return mean + (windows - mean) * (torch.randn_like(mean) * 0.05).exp()
 
 
 def break_some(windows: Tensor, view: View, share: float) -> tuple[Tensor, Tensor]:

@@ -14,7 +14,7 @@ from vedette_core.arrays import Ints
 from vedette_core.errors import VedetteError
 from vedette_training.fusion import losses
 from vedette_training.fusion.batches import evenly, in_batches, make_views
-from vedette_training.fusion.networks import FusionNetwork
+from vedette_training.fusion.networks import FusionNetwork, Generator
 from vedette_training.fusion.recipes import Recipe
 from vedette_training.fusion.steps import JointStepper, PublishedStepper
 from vedette_training.fusion.store import WindowStore
@@ -24,6 +24,9 @@ EPOCH_WINDOWS = 4096
 # Small sets are passed over several times in an epoch, to get as many updates as they need.
 _FEWEST_BATCHES = 16
 _WATCHED_WINDOWS = 1024
+# For this share of the epochs, 1-D generators learn both with and without their convolutions.
+_TRIAL_SHARE = 1 / 3
+_USEFUL_GAIN = 0.02
 
 
 @dataclass
@@ -82,17 +85,29 @@ def fit(
     )
     fitted = Fitted(network)
     best, best_score = network.state_dict(), -np.inf
+    on_trial = [
+        generator
+        for generator in network.generators
+        if isinstance(generator, Generator) and generator.view.layout.kind != "image"
+    ]
     for epoch in range(1, recipe.epochs + 1):
         network.train()
         rows = np.resize(random.permutation(train), batches * recipe.batch)
         for batch in in_batches(store, rows, recipe.batch, device):
+            for generator in on_trial:
+                generator.convolves = random.random() < 0.5
             stepper.step(batch)
+        if on_trial and epoch >= recipe.epochs * _TRIAL_SHARE:
+            _keep_useful_convolutions(network, store, on_trial)
+            on_trial = []
         point = {"epoch": epoch, **_measure(network, store, recipe)}
         if not np.isfinite(point["validation_loss"]):
             raise VedetteError("training diverged; look for huge values with `vedette inspect`")
         fitted.curves.append(point)
         report(point)
         score = point["validation_accuracy"] - 0.1 * point["validation_loss"]
+        if on_trial:
+            continue
         if score > best_score:
             best, best_score, fitted.best_epoch = copy.deepcopy(network.state_dict()), score, epoch
         elif epoch - fitted.best_epoch >= recipe.patience:
@@ -100,6 +115,21 @@ def fit(
     network.load_state_dict(best)
     network.eval()
     return fitted
+
+
+def _keep_useful_convolutions(
+    network: FusionNetwork, store: WindowStore, on_trial: list[Generator]
+) -> None:
+    """Convolutions see a signal's shape, but with few runs they mostly learn the runs by heart."""
+    rows = evenly(store.rows("validation"), _WATCHED_WINDOWS)
+    accuracies = []
+    for convolves in (False, True):
+        for generator in on_trial:
+            generator.convolves = convolves
+        accuracies.append(run_network(network, store, rows).accuracies())
+    gains = (accuracies[1] - accuracies[0]).tolist()
+    for generator in on_trial:
+        generator.convolves = gains[network.generators.index(generator)] > _USEFUL_GAIN
 
 
 @torch.no_grad()

@@ -12,6 +12,8 @@ from vedette_training.fusion.views import View
 
 CRITIC_CLIP = 0.01
 _JOINT_WIDTH = 128
+_FEATURE_WIDTH = 96
+FEATURE_NOISE = 0.35
 
 
 def _convolutions(maps: Tensor, *, batch_norm: bool) -> nn.Sequential:
@@ -53,25 +55,34 @@ class PublishedGenerator(nn.Module):
 class Generator(nn.Module):
     """The default generator: a unit-length estimate, and a signature.
 
-    The signature is the logits of `DIAGNOSES`, followed by the signal's statistics.
+    The signature is the logits of `DIAGNOSES`, followed by the signal's statistics. With
+    `convolves` off, the estimate rests on the view's features alone.
     """
 
     def __init__(self, view: View, hidden: int) -> None:
         super().__init__()
         maps, statistics, extras = view(torch.zeros(2, *view.layout.shape))
         self.view = view
+        self.convolves = True
         self.convolutions = _convolutions(maps, batch_norm=True)
         with torch.no_grad():
             pooled = self._pool(self.convolutions.eval()(maps)).shape[1]
         described = statistics.shape[1] + extras.shape[1]
-        self.description = nn.Sequential(
-            nn.BatchNorm1d(described), nn.Linear(described, 96), nn.BatchNorm1d(96), nn.ReLU()
+        self.standardise = nn.BatchNorm1d(described)
+        self.mapping = nn.Sequential(
+            nn.Linear(described, _FEATURE_WIDTH),
+            nn.BatchNorm1d(_FEATURE_WIDTH),
+            nn.ReLU(),
+            nn.Dropout(0.2),
+            nn.Linear(_FEATURE_WIDTH, hidden),
         )
-        self.mapping = nn.Sequential(nn.Dropout(0.2), nn.Linear(pooled + 96, hidden))
+        self.pooled_mapping = nn.Sequential(nn.Dropout(0.2), nn.Linear(pooled, hidden, bias=False))
         self.operator = nn.Linear(hidden, hidden, bias=False)
         nn.init.orthogonal_(self.operator.weight)
+        self.symptoms = nn.Linear(described, _FEATURE_WIDTH)
+        self.pooled_symptoms = nn.Linear(pooled, _FEATURE_WIDTH, bias=False)
         self.diagnosis = nn.Sequential(
-            nn.Linear(pooled + 96, 48), nn.ReLU(), nn.Linear(48, len(DIAGNOSES))
+            nn.ReLU(), nn.Linear(_FEATURE_WIDTH, 32), nn.ReLU(), nn.Linear(32, len(DIAGNOSES))
         )
 
     def _pool(self, maps: Tensor) -> Tensor:
@@ -85,12 +96,20 @@ class Generator(nn.Module):
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
         maps, statistics, extras = self.view(windows)
+        features = self.standardise(torch.cat([statistics, extras], 1))
+        symptoms = self.symptoms(features)
         if self.training:
-            maps = maps.contiguous(memory_format=torch.channels_last)
-        pooled = self._pool(self.convolutions(maps))
-        features = torch.cat([pooled, self.description(torch.cat([statistics, extras], 1))], 1)
-        hidden = normalize(self.operator(self.mapping(features)), dim=1)
-        return hidden, torch.cat([self.diagnosis(features), statistics], 1)
+            # Blurred features cannot single out a run, so the classes have to be learnt instead.
+            features = features + FEATURE_NOISE * torch.randn_like(features)
+        mapped = self.mapping(features)
+        if self.convolves:
+            if self.training:
+                maps = maps.contiguous(memory_format=torch.channels_last)
+            pooled = self._pool(self.convolutions(maps))
+            mapped = mapped + self.pooled_mapping(pooled)
+            symptoms = symptoms + self.pooled_symptoms(pooled)
+        hidden = normalize(self.operator(mapped), dim=1)
+        return hidden, torch.cat([self.diagnosis(symptoms), statistics], 1)
 
 
 class Critic(nn.Sequential):

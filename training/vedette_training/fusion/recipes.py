@@ -12,8 +12,8 @@ class Recipe:
     name: str
     as_published: bool = False
     hidden: int = 32
-    epochs: int = 30
-    patience: int = 12
+    epochs: int = 21
+    patience: int = 8
     batch: int = 64
     learning_rate: float = 4e-3
     adversary: float = 1.0
@@ -31,6 +31,7 @@ _PAPER = Recipe(
     "paper",
     as_published=True,
     hidden=500,
+    epochs=30,
     learning_rate=5e-4,
     alignment=0,
     joint=0,

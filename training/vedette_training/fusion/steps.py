@@ -92,11 +92,11 @@ class JointStepper(Stepper):
         hidden, signatures = network([windows for windows, _ in changed])
         self._update_critic(hidden, healthy)
 
-        loss = hidden.new_zeros(())
-        if recipe.classifiers:
-            labels = batch.labels[:, None].expand_as(present)
-            own = losses.classification(network.logits(hidden), labels, present, _SMOOTHING)
-            loss = loss + recipe.classifiers * own + self._shared_space_loss(hidden, healthy)
+        # A recipe with no classifier loss still trains the classifiers, as probes.
+        logits = network.logits(hidden if recipe.classifiers else hidden.detach())
+        labels = batch.labels[:, None].expand_as(present)
+        own = losses.classification(logits, labels, present, _SMOOTHING)
+        loss = (recipe.classifiers or 1) * own + self._shared_space_loss(hidden, healthy)
         if recipe.diagnosis:
             logits = torch.stack([one[:, : network.diagnoses] for one in signatures], 1)
             loss = loss + recipe.diagnosis * losses.classification(logits, diagnoses, present)

@@ -75,6 +75,7 @@ def train_on_windows(
         "seed": seed,
         "groups": groups,
         "best_epoch": fitted.best_epoch,
+        "convolves": [getattr(one, "convolves", True) for one in fitted.network.generators],
         "validation": _validate(model, fitted, store),
         "curves": fitted.curves,
     }

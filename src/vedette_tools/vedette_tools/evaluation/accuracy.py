@@ -93,7 +93,7 @@ class AccuracyTally:
         }
 
     def accuracies(self, weights: Floats) -> dict[str, float]:
-        total = (weights @ self._totals).sum()
+        total = float((weights @ self._totals).sum())
         right = (self._right.sum(2) @ weights).tolist()
         pairs = zip(self.methods, right, strict=True)
         return {method: count / total for method, count in pairs if total}

@@ -11,7 +11,6 @@ from vedette_core.errors import VedetteError
 from vedette_core.labels import LabelRow
 from vedette_core.model_folder import MANIFEST
 from vedette_core.rig import Rig
-from vedette_tools.evaluation import subspaces
 from vedette_tools.evaluation.methods import Subspace
 from vedette_tools.evaluation.outcome import PAPER, RIVAL, VEDETTE
 from vedette_tools.evaluation.plan import HEALTHY
@@ -76,6 +75,8 @@ def fit_subspaces(
     CCA, discriminant analysis and the dictionary read the concatenation's features, which no
     shared space has shaped, or else the model's own.
     """
+    from vedette_tools.evaluation import subspaces  # scikit-learn takes a second to import.
+
     source = "concatenation" if "concatenation" in models else VEDETTE
     networks = Networks(rig, [models[VEDETTE], models[source]])
     rng = np.random.default_rng(seed)

@@ -67,7 +67,7 @@ def draw_methods(axes: Axes, points: Mapping[float, Mapping[str, float]]) -> Non
         if method in points[places[0]]:
             axes.plot(places, [points[x][method] for x in places], label=method, **style)
     axes.set_xticks(places)
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
 
 
 def add_legend(figure: Figure) -> None:
@@ -80,6 +80,8 @@ def accuracies(scores: Mapping[str, Any]) -> dict[str, float]:
 
 def failed_sensors_chart(report: Mapping[str, Any]) -> Figure | None:
     by_count = {int(count): scores for count, scores in report["failed_sensors"].items()}
+    if len(by_count) > 2:
+        del by_count[len(report["sensors"])]  # With none left, the scale would hide the rest.
     if not by_count:
         return None
     figure = Figure((10, 4.2))
@@ -107,11 +109,12 @@ def noise_chart(report: Mapping[str, Any]) -> Figure | None:
             clean = [name for name in report["sensors"] if name not in trial["sensors"]]
             if len(clean) <= 1:
                 title = f"only {clean[0]} clean" if clean else "every sensor noisy"
-                panels.setdefault(title, {})[fault["amount"]] = trial["accuracy"]
+                scores = {m: one for m, one in trial["accuracy"].items() if clean or m != ORACLE}
+                panels.setdefault(title, {})[fault["amount"]] = scores
     shown = list(panels.items())[:_MOST_PANELS]
     rows = 1 + (len(shown) > 3)
     figure = Figure((10, 0.6 + 2.8 * rows))
-    grid: Sequence[Axes] = list(figure.subplots(rows, 3, sharey=True, squeeze=False).flat)
+    grid: Sequence[Axes] = list(figure.subplots(rows, 3, squeeze=False).flat)
     for axes, (title, points) in zip(grid, shown, strict=False):
         draw_methods(axes, points)
         axes.set(title=title, xlabel="SNR (dB)")
@@ -160,7 +163,7 @@ def draw_curves(panels: Sequence[Axes], curves: Sequence[Mapping[str, Any]]) -> 
     ]
     accuracy.legend(lines[:_MOST_PANELS], names[:_MOST_PANELS], fontsize=7.5)
     accuracy.set(xlabel="epoch", ylabel="training accuracy")
-    accuracy.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    accuracy.yaxis.set_major_formatter(PercentFormatter(1))
 
 
 def curves_chart(report: Mapping[str, Any]) -> Figure | None:

@@ -123,6 +123,9 @@ class DetectionTally:
                 sum(case.wait <= SOON for case in everything), len(everything)
             ),
             "ever": metrics.share(np.isfinite(waits).sum(), len(cases)),
+            "once_wholly_faulty": metrics.share(
+                sum(case.flagged > 0 for case in cases), len(cases)
+            ),
             "median_seconds": median * self._hop if np.isfinite(median) else None,
             "windows_flagged": metrics.share(sum(case.flagged for case in cases), windows),
             "peers_blamed": metrics.share(sum(case.blamed for case in cases), windows),

@@ -1,6 +1,6 @@
 """Vedette and its baselines, each deciding on the same windows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,6 @@ from fusion_node.readings import OK, STATES, Readings
 from vedette_core.arrays import Bools, Floats, Ints
 from vedette_tools.evaluation import rules
 from vedette_tools.evaluation.outcome import FIXED_DOC, ORACLE, VEDETTE
-from vedette_tools.evaluation.subspaces import Classifier
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,7 @@ class Subspace:
     """A fitted baseline, and the method whose model's hidden estimates it reads."""
 
     source: str
-    classify: Classifier
+    classify: Callable[[Floats, Bools], Ints]
 
 
 class Methods:

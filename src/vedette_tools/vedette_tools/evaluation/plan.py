@@ -12,7 +12,7 @@ from vedette_core.faults import KINDS
 from vedette_core.faults.spec import parse_kind
 from vedette_core.rig import Rig
 
-EVERY_FAULT = ("noise=20", "noise=10", "noise=5", "noise=-10", *KINDS)
+EVERY_FAULT = ("noise=20", "noise=10", "noise=5", "noise=0", "noise=-10", *KINDS)
 QUICK_FAULTS = ("noise", "stuck", "gain", "clipping", "missing", "wrong")
 # Training shows a model these kinds, with sizes of its own, and sensors that are absent.
 _TRAINED = ("noise", "stuck", "zeros", "gain", "drift", "missing")

@@ -12,7 +12,7 @@ _TINY = 1e-9
 
 
 def averaging(reports: Floats, present: Bools) -> Floats:
-    return np.einsum("...sc,...s->...c", reports, present.astype(reports.dtype))
+    return similar_sensors(reports, present, np.ones(present.shape[-1]))
 
 
 def dempster_shafer(reports: Floats, present: Bools, reliability: Floats) -> Floats:
@@ -26,14 +26,17 @@ def dempster_shafer(reports: Floats, present: Bools, reliability: Floats) -> Flo
 
 
 def similar_sensors(reports: Floats, present: Bools, reliability: Floats) -> Floats:
-    """The report nearest to all of them in weighted KL divergence: their geometric mean."""
+    """The report most consistent with them all: least weighted KL divergence, from their mean."""
     weights = present * reliability
-    return _pool(reports, weights / np.maximum(weights.sum(-1, keepdims=True), _TINY))
+    weights = weights / np.maximum(weights.sum(-1, keepdims=True), _TINY)
+    return np.einsum("...sc,...s->...c", reports, weights)
 
 
 def dissimilar_sensors(reports: Floats, present: Bools, reliability: Floats) -> Floats:
     """Each sensor brings new evidence, so the reports multiply, each raised to its reliability."""
-    return _pool(reports, present * reliability)
+    logs = np.einsum("...sc,...s->...c", np.log(reports + _TINY), present * reliability)
+    scores = np.exp(logs - logs.max(-1, keepdims=True))
+    return scores / scores.sum(-1, keepdims=True) * present.any(-1, keepdims=True)
 
 
 def similar_then_dissimilar(
@@ -47,9 +50,3 @@ def similar_then_dissimilar(
     heard = np.stack([present[..., members].any(-1) for members in families], -1)
     best = np.array([reliability[members].max() for members in families])
     return dissimilar_sensors(np.stack(pooled, -2), heard, best)
-
-
-def _pool(reports: Floats, weights: Floats) -> Floats:
-    logs = np.einsum("...sc,...s->...c", np.log(reports + _TINY), weights)
-    scores = np.exp(logs - logs.max(-1, keepdims=True))
-    return scores / scores.sum(-1, keepdims=True) * weights.any(-1, keepdims=True)

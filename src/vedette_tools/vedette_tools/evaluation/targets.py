@@ -142,7 +142,8 @@ def _wrong(report: dict[str, Any]) -> Target:
             report["faults"][kind]["by_count"]["1"][VEDETTE]["accuracy"]
             for kind in ("wrong", "missing")
         )
-        flagged = report["detection"].get("wrong", {}).get("ever") or 0.0
+        # The jump where the wrong signal begins would give it away, so those windows do not count.
+        flagged = report["detection"].get("wrong", {}).get("once_wholly_faulty") or 0.0
         target.values = {"wrong": wrong, "missing": missing, "flagged": flagged}
         target.measured = f"{wrong:.1%}; missing {missing:.1%}; flagged in {flagged:.0%} of cases"
         target.met, target.aim_met = wrong >= missing - 0.05, flagged >= 0.95

@@ -60,7 +60,7 @@ class Grid:
         collector = Collector(self._rig)
         collector.advance(self._start_ns)
         frames: list[tuple[int, Frame]] = []
-        for arrival_ns, estimate in sorted(arrivals, key=lambda pair: pair[0]):
+        for arrival_ns, estimate in sorted(arrivals, key=lambda pair: (pair[0], pair[1].stamp_ns)):
             frames += run_until(collector, arrival_ns)
             frames += [(arrival_ns, frame) for frame in collector.push(estimate, arrival_ns)]
         return [*frames, *run_until(collector, self._end_ns)]

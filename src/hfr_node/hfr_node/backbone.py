@@ -73,7 +73,7 @@ class Backbone:
 
 
 def unit(vectors: Floats) -> Floats:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return vectors / np.sqrt((vectors * vectors).sum(-1, keepdims=True) + 1e-20)
 
 
 class Embedder:

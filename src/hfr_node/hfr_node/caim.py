@@ -13,6 +13,7 @@ from vedette_core.arrays import Array
 from vedette_core.settings import Settings
 
 EPSILON = 1e-3
+_BY_CHANNEL = np.array([1, -1, 1, 1], np.int64)
 
 
 class Block(Settings):
@@ -37,17 +38,17 @@ def with_adapter(backbone: Graph, blocks: list[Block], weights: Mapping[str, Arr
 
 def _add_block(graph: Graph, block: Block, weights: Mapping[str, Array], prefix: str) -> str:
     def layer(name: str) -> tuple[Array, Array]:
-        weight = weights[f"{prefix}{name}.weight"]
-        kernel = weight if weight.ndim == 4 else weight[:, :, None, None]
-        return kernel, weights[f"{prefix}{name}.bias"]
+        return weights[f"{prefix}{name}.weight"], weights[f"{prefix}{name}.bias"]
 
     style = block.tensor
     for name, stride in zip(("first", "second"), block.strides, strict=True):
         convolved = graph.add("Conv", style, *layer(name), strides=[stride] * 2, pads=[1] * 4)
         style = graph.add("Relu", convolved)
-    style = graph.add("GlobalAveragePool", style)  # Eq. 6
-    sigma = graph.add("Conv", style, *layer("sigma"))  # Eq. 7
-    mu = graph.add("Conv", style, *layer("mu"))  # Eq. 8
+    style = graph.add("Flatten", graph.add("GlobalAveragePool", style))  # Eq. 6
+    sigma, mu = (  # Eq. 7 and 8
+        graph.add("Reshape", graph.add("Gemm", style, *layer(name), transB=1), _BY_CHANNEL)
+        for name in ("sigma", "mu")
+    )
     ones = np.ones_like(layer("mu")[1])
     normal = graph.add("InstanceNormalization", block.tensor, ones, 0 * ones, epsilon=EPSILON)
     modulated = graph.add("Add", graph.add("Mul", normal, sigma), mu)  # Eq. 9

@@ -40,7 +40,6 @@ class Graph:
     shape: tuple[int | None, ...]
     outputs: list[str]
     opset: int
-    input_type: int = onnx.TensorProto.FLOAT
 
     def add(self, operator: str, *inputs: str | Array, **attributes: Any) -> str:
         """Append a node, and return its output's name. Arrays become constants."""
@@ -64,7 +63,7 @@ class Graph:
                 for node in self.nodes
             ],
             "vedette",
-            [helper.make_tensor_value_info(self.input, self.input_type, self.shape)],
+            [helper.make_tensor_value_info(self.input, onnx.TensorProto.FLOAT, self.shape)],
             [helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, None) for n in self.outputs],
             [
                 numpy_helper.from_array(v, name)

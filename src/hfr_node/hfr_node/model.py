@@ -18,7 +18,7 @@ from vedette_core.settings import Settings
 KIND, FORMAT = "face", 1
 _BACKBONE_FILE = "backbone.onnx"
 # Measured by benchmarks/accuracy/faces.py; docs/face_results.md gives the method.
-SFACE_VISIBLE = Calibration(mean=0.15, spread=0.11, people=188)
+SFACE_VISIBLE = Calibration(mean=0.172, spread=0.115, people=188)
 
 
 class Branch(Settings):

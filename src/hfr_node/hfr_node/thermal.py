@@ -70,7 +70,7 @@ def stretch(values: Array, low: float, high: float) -> Array:
     return cv2.addWeighted(values, gain, values, 0, -low * gain, dtype=cv2.CV_8U)
 
 
-def relief(values: Floats) -> Array:
+def relief(values: Array) -> Array:
     """Local contrast as bytes, warm parts dark, which is what a visible-light detector needs.
 
     Warm eye sockets then look like eyes, and no hot object elsewhere can flatten a face.

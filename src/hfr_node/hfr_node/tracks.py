@@ -5,14 +5,14 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 
 from hfr_node.frames import Frame
 from hfr_node.recogniser import Recogniser
 from hfr_node.records import Face, Verdict
+from hfr_node.snapshot import Snapshot
 from hfr_node.yunet import Detection, overlap
-from vedette_core.arrays import Array, Floats
+from vedette_core.arrays import Floats
 from vedette_core.cameras import Modality
 from vedette_core.units import to_ns
 
@@ -23,8 +23,7 @@ _FORGET_NS = to_ns(0.6)
 _RECHECK_NS = to_ns(0.5)
 _FIRST_LOOKS = 2
 _LOOKS_KEPT = 6
-# Below these, the picture in a track has changed, and the person in it has changed.
-_SAME_PICTURE = 0.85
+# A look less like the earlier ones than this is of someone else, and starts a new track.
 _SAME_PERSON = 0.45
 # How far the newest look may fall short of the threshold while a name stands on older ones.
 _TOLERANCE = 0.1
@@ -39,7 +38,7 @@ class _Track:
     step: Floats = field(default_factory=lambda: np.zeros(2))
     looks: deque[Floats] = field(default_factory=lambda: deque(maxlen=_LOOKS_KEPT))
     looked_ns: int = 0
-    thumbnail: Floats | None = None
+    snapshot: Snapshot | None = None
     verdict: Verdict = field(default_factory=lambda: Verdict("stranger"))
 
     def expected(self) -> Detection:
@@ -118,13 +117,11 @@ class Tracker:
 
     def _look(self, track: _Track, frame: Frame) -> Verdict | None:
         """Add evidence if it is due. Gives the refusal, if the face cannot be used just now."""
-        aligned = frame.face(track.face.landmarks)
-        thumbnail = _thumbnail(aligned)
+        settled = len(track.looks) >= _FIRST_LOOKS and self._now_ns - track.looked_ns < _RECHECK_NS
         # Someone else can take a face's place between two frames, and must not inherit its name.
-        unchanged = track.thumbnail is not None and thumbnail @ track.thumbnail > _SAME_PICTURE
-        recent = self._now_ns - track.looked_ns < _RECHECK_NS
-        if unchanged and recent and len(track.looks) >= _FIRST_LOOKS and not frame.false_colour:
+        if settled and track.snapshot and track.snapshot.matches(frame, track.face):
             return None
+        aligned = frame.face(track.face.landmarks)
         if refusal := self._recogniser.refusal(frame, track.face, aligned):
             return refusal
         embedding = self._recogniser.embed(self._modality, aligned)
@@ -132,7 +129,7 @@ class Tracker:
             track.id = next(self._ids)
             track.looks.clear()
         track.looks.append(embedding)
-        track.looked_ns, track.thumbnail = self._now_ns, thumbnail
+        track.looked_ns, track.snapshot = self._now_ns, Snapshot(frame, track.face)
         self._judge(track)
         return None
 
@@ -145,11 +142,3 @@ class Tracker:
             if alone.name != verdict.name:
                 verdict = Verdict("stranger", similarity=alone.similarity)
         track.verdict = verdict
-
-
-def _thumbnail(aligned: Array) -> Floats:
-    """The face's finer structure as a unit vector, for a hundredth of an embedding's cost."""
-    grey = cv2.cvtColor(aligned[24:104, 16:96], cv2.COLOR_BGR2GRAY)
-    small = cv2.resize(grey, (20, 20), interpolation=cv2.INTER_AREA).astype(np.float32)
-    detail = (small - cv2.blur(small, (7, 7))).ravel()
-    return detail / max(float(detail @ detail) ** 0.5, 1e-6)

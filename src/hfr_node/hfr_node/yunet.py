@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-import onnx
 
 from hfr_node.graphs import read_graph
 from hfr_node.portrait import portrait
@@ -62,12 +61,10 @@ def strongest(detections: list[Detection]) -> list[Detection]:
 class YuNet:
     def __init__(self, *, device: str = "cpu", threads: int = 1) -> None:
         graph = read_graph(YUNET.path().read_bytes())
-        # Take bytes as OpenCV holds them, and give one table: each costs less than in NumPy.
+        # Take pixels in OpenCV's order, and join the outputs: each costs less than in NumPy.
         body, graph.nodes = graph.nodes, []
-        floats = graph.add("Cast", "image", to=onnx.TensorProto.FLOAT)
-        graph.add("Transpose", floats, perm=[0, 3, 1, 2])
+        graph.add("Transpose", "image", perm=[0, 3, 1, 2])
         graph.nodes[-1].output, graph.input = graph.input, "image"
-        graph.input_type = onnx.TensorProto.UINT8
         graph.nodes += body
         columns = [
             graph.add("Concat", *(f"{head}_{stride}" for stride in _STRIDES), axis=1)
@@ -76,13 +73,10 @@ class YuNet:
         graph.outputs = [graph.add("Mul", *columns[:2]), *columns[2:]]
 
         probe = cv2.resize(portrait(), (CROP, CROP), interpolation=cv2.INTER_AREA)[None]
-        engines = []
-        for side in (None, CROP):
-            graph.shape = (1, side, side, 3)
-            engines.append(
-                convolution_engine(graph.to_bytes(), probe, _agree, device=device, threads=threads)
-            )
-        self._any_size, self._crop_size = engines
+        graph.shape = (1, None, None, 3)
+        self._engine = convolution_engine(
+            graph.to_bytes(), probe.astype(np.float32), _agree, device=device, threads=threads
+        )
 
     def find(self, image: Array, min_score: float) -> list[Detection]:
         """The faces in an 8-bit grey or BGR image, best first."""
@@ -92,8 +86,7 @@ class YuNet:
             height, width = image.shape[:2]
         if image.ndim == 2:
             image = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
-        engine = self._crop_size if height == width == CROP else self._any_size
-        squared, boxes, points = (out[0] for out in engine.run(np.ascontiguousarray(image)[None]))
+        squared, boxes, points = (out[0] for out in self._engine.run(image[None].astype("f4", "C")))
         hits = np.flatnonzero(squared >= min_score**2)
         if not len(hits):
             return []

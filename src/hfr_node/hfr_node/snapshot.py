@@ -1,0 +1,37 @@
+"""Tells whether a face still looks as it did, for a small fraction of an embedding's cost."""
+
+import cv2
+import numpy as np
+
+from hfr_node.alignment import placement, warp
+from hfr_node.frames import Frame
+from hfr_node.yunet import Detection
+from vedette_core.arrays import Array
+
+_SIDE, _FACE, _REACH = 32, 36, 4
+_UNCHANGED = 0.85
+
+
+class Snapshot:
+    """It keeps its own scale and searches for its place, so landmark jitter does not move it."""
+
+    def __init__(self, frame: Frame, face: Detection) -> None:
+        self._scale = _FACE / face.size
+        self._detail = self._cut(frame, face)[_REACH:-_REACH, _REACH:-_REACH]
+
+    def likeness(self, frame: Frame, face: Detection) -> float:
+        scores = cv2.matchTemplate(self._cut(frame, face), self._detail, cv2.TM_CCORR_NORMED)
+        return float(scores.max())
+
+    def matches(self, frame: Frame, face: Detection) -> bool:
+        return self.likeness(frame, face) > _UNCHANGED
+
+    def _cut(self, frame: Frame, face: Detection) -> Array:
+        side = _SIDE + 2 * _REACH
+        patch = warp(
+            frame.pixels, placement(face.landmarks.mean(0), self._scale, 0, side / 2), side
+        )
+        if patch.ndim == 3:
+            patch = cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY)
+        grey = patch.astype(np.float32)
+        return cv2.GaussianBlur(grey, (3, 3), 0) - cv2.blur(grey, (9, 9))

@@ -92,7 +92,7 @@ class Graph:
             process.end()
             print(f"--- {' '.join(process.args)}\n{process.output[-3000:]}")
         self._open = False
-        self._executor.wake()
+        self._executor.create_task(lambda: None)  # A mere wake does not end spin_once.
         self._thread.join()
         self._executor.shutdown()
         self.node.destroy_node()
@@ -120,18 +120,20 @@ class Graph:
         self.node.create_subscription(message_type, topic, lambda m: messages.append(m), qos)
         return messages
 
-    def status(self, name, level=None, text=""):
+    def status(self, name, level=None, text="", **values):
         """Wait for /diagnostics to say this, and give the status's values and message."""
 
         def matching():
             status = self.statuses.get(name)
             fits = status and level in (None, status["level"]) and text in status["message"]
-            return status if fits else None
+            return status if fits and values.items() <= status.items() else None
 
         try:
             return until(matching)
         except AssertionError:
-            raise AssertionError(f"no {name} {level} {text!r} in {self.statuses}") from None
+            raise AssertionError(
+                f"no {name} {level} {text!r} {values} in {self.statuses}"
+            ) from None
 
     def call(self, service_type, name, **fields):
         client = self.node.create_client(service_type, name)

@@ -52,6 +52,10 @@ class FusionNode(ModelNode):
     def advance(self, now_ns: int) -> None:
         self._publish(self._fusion.advance(now_ns))
 
+    def rewind(self) -> None:
+        self._fusion = Fusion(self.model, self.rig)
+        self._arrivals.clear()
+
     def statuses(self) -> list[Status]:
         if self._latest is None:
             return [Status("OK", "no window has ended yet", {"model": self.model.id})]

@@ -53,6 +53,10 @@ class GeneratorNode(ModelNode):
     def advance(self, now_ns: int) -> None:
         self._publish(self._generator.advance(now_ns))
 
+    def rewind(self) -> None:
+        self._generator = self._new_generator()
+        self._arrival_ns = None
+
     def statuses(self) -> list[Status]:
         now, counts, latest = self.now_ns(), self._generator.counts, self._latest
         state = latest.status if latest else "never_seen"

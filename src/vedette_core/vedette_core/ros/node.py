@@ -77,6 +77,9 @@ class ManagedNode(LifecycleNode):
     def advance(self, now_ns: int) -> None:
         """Do what is due by now."""
 
+    def rewind(self) -> None:
+        """/clock has gone back, as when a bag loops: forget what belongs to the old timeline."""
+
     def statuses(self) -> list[Status]:
         """Once a second: a status for each part, and at most one, with no part, for the node."""
         return []
@@ -189,7 +192,7 @@ class ManagedNode(LifecycleNode):
 
     def _activate(self) -> None:
         self._drop_rclpy_clock()
-        self._pump = Pump(self, sim_time=self.setting("use_sim_time"))
+        self._pump = Pump(self, sim_time=self.setting("use_sim_time"), on_rewind=self.rewind)
         self._heard.clear()
         self.connect()
         self._idle_timer.cancel()

@@ -59,7 +59,7 @@ def run_nodes(
                 afterwards.callback(exit_soon(0).cancel)
             if services.is_alive():
                 stopper.request()
-                executor.wake()
+                executor.create_task(lambda: None)  # A mere wake does not end spin_once.
                 services.join()
             for node in reversed(nodes):
                 node.destroy_node()

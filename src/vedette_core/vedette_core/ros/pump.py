@@ -23,6 +23,7 @@ Callback = Callable[[Any, int], object]
 
 # However fast /clock ticks, it wakes a node no more often than this.
 _CLOCK_REST_NS = 10_000_000
+_REWIND_NS = SECOND // 4
 _CLOCK_QOS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
 _CLOCK_FIELDS = (struct.Struct(">4xiI"), struct.Struct("<4xiI"))  # By CDR's byte-order flag.
 
@@ -77,7 +78,10 @@ class Inlet:
 class Pump:
     """Callbacks get (message, arrival_ns), on the wall clock or, with `sim_time`, on /clock."""
 
-    def __init__(self, node: Node, *, sim_time: bool = False) -> None:
+    def __init__(
+        self, node: Node, *, sim_time: bool = False, on_rewind: Callable[[], None] = lambda: None
+    ) -> None:
+        self._on_rewind = on_rewind
         self.node = node
         self._group = _NotForTheExecutor()
         self._guard = node.create_guard_condition(lambda: None, self._group)
@@ -146,7 +150,9 @@ class Pump:
 
     def _set_clock(self, cdr: bytes, _: int) -> None:
         seconds, nanoseconds = _CLOCK_FIELDS[cdr[1] & 1].unpack_from(cdr)
-        self._sim_ns = seconds * SECOND + nanoseconds
+        before, self._sim_ns = self._sim_ns, seconds * SECOND + nanoseconds
+        if before is not None and self._sim_ns < before - _REWIND_NS:
+            self._on_rewind()
 
     def _deliver(self) -> int | None:
         """Empty the queues in order of receipt, and return a time by which all of it had come.

@@ -29,7 +29,7 @@ def doctor(
     ] = None,
     live: Annotated[bool, Option(help="Check the rig's topics on the live graph.")] = True,
 ) -> None:
-    """Check the install, the model and the live topics. The exit code is 1 if there is a problem."""
+    """Check the install, the model and the live topics. Any problem gives exit code 1."""
     with Stopper() as stopper:
         cap_threads()
         from vedette_tools.checkup import Finding, check_files, check_install, check_ros

@@ -65,6 +65,7 @@ class DamageDetector:
         self._healthy = Clusters(model.arrays["healthy_clusters"])
         self._distance_limit = np.array([sensor.distance_limit for sensor in sensors])
         self._diagnosis_limit = np.array([sensor.diagnosis_limit for sensor in sensors])
+        self._faulty_limit = np.array([sensor.faulty_distance_limit for sensor in sensors])
         if not self._published:
             self._faulty = Clusters(model.arrays["faulty_clusters"])
             self._scale = model.arrays["statistic_scale"]
@@ -75,15 +76,16 @@ class DamageDetector:
             share = np.minimum(self._healthy.distance(hidden) / self._distance_limit, 1)
             return Damage(share, np.zeros(share.shape, np.intp), np.zeros_like(share))
         points = describe(hidden, signature, self._scale)
-        unfamiliar = self._beyond_limit(self._healthy.distance(points))
+        unfamiliar = _beyond(self._healthy.distance(points), self._distance_limit)
         diagnosed = logistic(
             _DIAGNOSIS_SHARPNESS * (fault_log_odds(signature) - self._diagnosis_limit)
         )
         diagnosis = signature[..., : len(DIAGNOSES)].argmax(2)
         familiar = 1 - unfamiliar
         if unfamiliar.max() > 1e-3:
-            familiar = 1 - unfamiliar * self._beyond_limit(self._faulty.distance(points))
+            familiar = 1 - unfamiliar * _beyond(self._faulty.distance(points), self._faulty_limit)
         return Damage(np.maximum(unfamiliar, diagnosed), diagnosis, familiar)
 
-    def _beyond_limit(self, distance: Floats) -> Floats:
-        return logistic(_DISTANCE_SHARPNESS * np.log(distance / self._distance_limit + 1e-9))
+
+def _beyond(distance: Floats, limit: Floats) -> Floats:
+    return logistic(_DISTANCE_SHARPNESS * np.log(distance / limit + 1e-9))

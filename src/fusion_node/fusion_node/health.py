@@ -28,7 +28,7 @@ CAUSES = (
 _DISSENT, _LOSS, _SCENE, _NONE = range(len(DIAGNOSES), len(CAUSES))
 _FLAT = DIAGNOSES.index("flat")
 # A sensor loses trust for this much dissent, long before it is declared damaged.
-_DOUBT = 4.0
+_DOUBT = 6.0
 # No sensor that is still called ok is silenced altogether.
 _LEAST_TRUST = 0.05
 
@@ -50,6 +50,12 @@ class HealthMonitor:
         self._dissent = Dissent(len(sensors))
         self._threshold = np.array([sensor.damage_threshold for sensor in sensors])
         self._dissent_limit = np.array([sensor.dissent_limit for sensor in sensors])
+        calibration = model.calibration
+        # The classifiers have learnt from faulty signals, so a familiar fault keeps some say.
+        kept = {"noisy": calibration.trust_when_noisy, "flat": calibration.trust_when_flat}
+        self._residual_trust = np.array(
+            [kept.get(name, calibration.trust_when_miscalibrated) for name in DIAGNOSES]
+        )
         self._lossy_below = 0.9 * np.array([sensor.usual_coverage for sensor in sensors])
 
     def assess(self, readings: Readings, probabilities: Floats) -> Health:
@@ -64,7 +70,7 @@ class HealthMonitor:
 
         sound = (1 - damage) * present
         dissent = self._dissent.follow(disagreement(probabilities, sound), readings.fresh)
-        trust = sound + damage * familiar * self._calibration.residual_trust * present
+        trust = sound + damage * familiar * self._residual_trust[cause] * present
         trust *= 1 - blame(dissent, _DOUBT)
         blamed = blame(dissent, self._dissent_limit)
         cause = np.where(damaged, cause, np.where(blamed > 0.5, _DISSENT, _NONE))

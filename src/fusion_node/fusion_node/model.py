@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from fusion_node.front_end import Layout
 from vedette_core.arrays import Array
 from vedette_core.errors import VedetteError
@@ -27,6 +29,7 @@ class SensorCalibration(Settings):
     doc: float
     usual_coverage: float
     distance_limit: float = 1.0
+    faulty_distance_limit: float = 1.0
     diagnosis_limit: float = 0.0
     dissent_limit: float = 0.0
     damage_threshold: float = 0.5
@@ -45,7 +48,9 @@ class Calibration(Settings):
     tracking_limit: float | None = None
     fused_weight: float = 1.0
     joint_weight: float = 0.0
-    residual_trust: float = 0.0
+    trust_when_noisy: float = 0.0
+    trust_when_flat: float = 0.0
+    trust_when_miscalibrated: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -62,9 +67,14 @@ class FusionModel:
     @classmethod
     def load(cls, folder: Path | str) -> "FusionModel":
         stored = read_model_folder(Path(folder), kind=KIND, newest_format=FORMAT)
-        rig = Rig.model_validate(stored.details["rig"])
+        try:
+            rig = Rig.model_validate(stored.details["rig"])
+            calibration = Calibration.model_validate(stored.details["calibration"])
+        except (KeyError, ValidationError):
+            raise VedetteError(
+                f"{folder} does not hold what format {stored.format} describes; train again"
+            ) from None
         graphs = {name: stored.files[_graph_name(index)] for index, name in enumerate(rig.sensors)}
-        calibration = Calibration.model_validate(stored.details["calibration"])
         return cls(stored.id, rig, calibration, graphs, stored.arrays, stored.details["training"])
 
     def save(self, folder: Path) -> str:

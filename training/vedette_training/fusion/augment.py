@@ -59,7 +59,7 @@ def break_all(windows: Tensor, view: View) -> tuple[Tensor, Tensor]:
     length = windows.shape[time_axis]
     time = torch.linspace(0, 1, length, device=windows.device)
     time = time.reshape([length if axis == time_axis else 1 for axis in range(windows.ndim)])
-    onset = _uniform(windows, -2, 0.6).clamp(min=0)
+    onset = _uniform(windows, -0.8, 0.7).clamp(min=0)
     scale = view.scale[..., None] if spectral else view.scale
     # In a spectrum, only the first row is a level; the rest are amplitudes around it.
     levels = torch.ones_like(windows[:1, :1, :, :1] if spectral else windows[:1, :1, :1])
@@ -70,12 +70,16 @@ def break_all(windows: Tensor, view: View) -> tuple[Tensor, Tensor]:
     channels = windows[:, :1, :1, :1] if time_axis == 1 else windows.narrow(2, 0, 1)
     channels = channels.narrow(time_axis, 0, 1)
     direction = torch.where(_uniform(windows, 0, 1) < 0.5, _sign(onset), _sign(channels))
-    ramp = _log_uniform(windows, 1, 10) + time * _uniform(windows, 0, 1) ** 2 * 4
+    size = torch.where(_uniform(windows, 0, 1) < 0.5, _own_level(windows, view), scale)
+    # A drift that began before the window has already gone some way.
+    ramp = (time - onset) * _log_uniform(windows, 0.7, 4) + (onset == 0) * _uniform(
+        windows, 0, 2
+    ) ** 3
     faults = {
         "noisy": add_noise(windows, view),
         "flat": held,
         "gain": windows * _log_uniform(windows, 2.5, 12) ** _sign(onset),
-        "drift": windows + direction * ramp * scale * levels,
+        "drift": windows + direction * ramp * size * levels,
     }
     diagnoses = torch.randint_like(onset, 1, len(DIAGNOSES)).long()
     for name, faulty in faults.items():
@@ -100,9 +104,16 @@ def add_noise(windows: Tensor, view: View) -> Tensor:
         )
         bands = (windows.square() + noise).sqrt()[:, :, 1:]
         return torch.cat([windows[:, :, :1], bands], 2)
-    axes = (1, 2, 3) if image else (2,)
-    level = torch.where(own, windows.std(axes, correction=0, keepdim=True) + scale / 10, scale)
+    level = torch.where(own, _own_level(windows, view), scale)
     if image:  # Shrinking an image averages its noise away, down to this much.
         shrunk = math.sqrt(math.prod(view.layout.shape[1:]) / math.prod(view.layout.source))
         level = level * _log_uniform(windows, max(shrunk, 0.1), 1.001)
     return windows + torch.randn_like(windows) * level * strength
+
+
+def _own_level(windows: Tensor, view: View) -> Tensor:
+    """The root mean square of each channel in each window."""
+    if view.layout.kind == "spectrum":
+        return view.scale[..., None] + windows[:, :, :1].mean(3, keepdim=True).abs()
+    axes = (1, 2, 3) if view.layout.kind == "image" else (2,)
+    return windows.square().mean(axes, keepdim=True).sqrt() + view.scale / 30

@@ -31,7 +31,9 @@ _CLEAR_GAIN = 0.005
 _CHOICES: dict[str, tuple[Any, ...]] = {
     "fused_weight": (0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0),
     "joint_weight": (0.25, 0.4, 0.6, 0.8, 1.0),
-    "residual_trust": (0.0, 0.5, 1.0),
+    "trust_when_noisy": (0.0, 0.5, 1.0),
+    "trust_when_flat": (0.0, 0.5, 1.0),
+    "trust_when_miscalibrated": (0.0, 0.5, 1.0),
     "rho": (0.0, 0.25, 0.5, 0.75, 1.0),
     "reconstruct": (False, True),
 }
@@ -67,8 +69,9 @@ def calibrate(network: FusionNetwork, store: WindowStore, recipe: Recipe, seed: 
         faulty = read(network, store, rows, lambda *pair: break_all(*pair)[0])
         known = read(network, store, train_rows[::2], lambda *pair: break_all(*pair)[0])
         probabilities = sensor_probabilities(arrays, held_out.hidden)
-        trees, limits = default_limits(train, known, held_out, probabilities)
-        settings = {"fused_weight": 0.45, "joint_weight": 0.6, "residual_trust": 0.5}
+        trees, limits = default_limits(train, known, held_out, faulty, probabilities)
+        settings = {"fused_weight": 0.45, "joint_weight": 0.6}
+        settings |= {"trust_when_noisy": 0.5, "trust_when_flat": 0.5, "trust_when_miscalibrated": 1}
         choices = list(_CHOICES)
     else:
         faulty, trees, choices = held_out, {}, ["joint_weight"]

@@ -40,12 +40,16 @@ def _by_sensor(values: Array, readings: Readings) -> list[Array]:
     return [values[rows, index] for index, rows in enumerate(present.T)]
 
 
-def _high(values: Floats, readings: Readings) -> Floats:
-    return np.array([np.quantile(one, _HEALTHY_QUANTILE) for one in _by_sensor(values, readings)])
+def _high(values: Floats, readings: Readings, quantile: float = _HEALTHY_QUANTILE) -> Floats:
+    return np.array([np.quantile(one, quantile) for one in _by_sensor(values, readings)])
 
 
 def default_limits(
-    healthy: Readings, faulty: Readings, held_out: Readings, probabilities: Floats
+    healthy: Readings,
+    faulty: Readings,
+    held_out: Readings,
+    held_out_faulty: Readings,
+    probabilities: Floats,
 ) -> tuple[dict[str, Array], Limits]:
     """`healthy` and `faulty` are training windows; `probabilities` belong to `held_out`."""
     statistics = _by_sensor(healthy.signature[..., len(DIAGNOSES) :], healthy)
@@ -64,7 +68,9 @@ def default_limits(
     distances = Clusters(arrays["healthy_clusters"]).distance(points(held_out))
     trust = (held_out.status == OK) * 1.0
     dissent = Dissent(trust.shape[1]).follow(disagreement(probabilities, trust), held_out.fresh)
+    to_faulty = Clusters(arrays["faulty_clusters"]).distance(points(held_out_faulty))
     limits = {
+        "faulty_distance_limit": np.maximum(_high(to_faulty, held_out, 0.98), 0.1),
         "distance_limit": np.maximum(_high(distances, held_out) * _DISTANCE_MARGIN, 0.1),
         "diagnosis_limit": np.clip(
             _high(fault_log_odds(held_out.signature), held_out), _LEAST_LOG_ODDS, _MOST_LOG_ODDS

@@ -32,9 +32,9 @@ def export_generator(generator: nn.Module, examples: Floats) -> bytes:
             dynamo=False,
         )
     with torch.no_grad():
-        expected = generator(windows)[0].numpy()
-    exported = Engine(graph.getvalue()).run(examples)[0]
-    np.testing.assert_allclose(exported, expected, atol=0.01 * np.abs(expected).max())
+        expected = torch.cat(generator(windows), 1).numpy()
+    exported = np.concatenate(Engine(graph.getvalue()).run(examples), 1)
+    np.testing.assert_allclose(exported, expected, rtol=0.02, atol=0.02)
     return graph.getvalue()
 
 

@@ -35,8 +35,11 @@ def _compress(values: Tensor) -> Tensor:
     return 6 * torch.tanh(values / 6)
 
 
-def _trend(values: Tensor) -> Tensor:
-    return values @ torch.linspace(-1, 1, values.shape[-1], device=values.device) / values.shape[-1]
+def _ends(values: Tensor, dim: int) -> tuple[Tensor, Tensor]:
+    """The first and the last quarter, whose difference shows a fault that has just begun."""
+    length = int(values.shape[dim])  # Traced for export, a negative quotient rounds wrongly.
+    quarter = -(-length // 4)
+    return values.narrow(dim, 0, quarter), values.narrow(dim, length - quarter, quarter)
 
 
 class View(nn.Module):
@@ -87,13 +90,17 @@ class SeriesView(View):
         motion, steps = values - mean, _steps(values, 2)
         high, low = values.amax(2, keepdim=True), values.amin(2, keepdim=True)
         spread = _log_rms(motion, 2)
+        raw = windows / self.scale
+        (early, late), (early_steps, late_steps) = _ends(raw, 2), _ends(steps, 2)
+        early_size = _log_rms(early, 2)
         statistics = torch.stack(
             [
                 _compress(mean[..., 0]),
-                _compress(_trend(motion)),
+                _compress((late - early).mean(2) / (early_size.exp() + 0.01)),
+                _log_rms(late, 2) - early_size,
                 spread,
                 _log_rms(steps, 2),
-                _log_rms(steps[..., -max(1, steps.shape[2] // 4) :], 2),
+                _log_rms(late_steps, 2) - _log_rms(early_steps, 2),
                 _share(steps == 0, 2),
                 _share((values == high) | (values == low), 2),
             ],
@@ -102,7 +109,7 @@ class SeriesView(View):
         size = _log_rms(windows / self.scale.mean(), (1, 2))[:, None]
         maps = torch.cat([_compress(values), motion / (spread.exp()[..., None] + 0.02)], 1)
         # A level's magnitude often matters over decades, and its sign only tells the direction.
-        magnitude = ((windows.mean(2) / self.scale[:, 0]).abs() + 2 * _TINY).log()
+        magnitude = (raw.mean(2).abs() + 2 * _TINY).log()
         unit = maps[:, self.layout.shape[0] :]
         peakedness = _log_rms(unit.square(), 2)
         neighbour = (unit * torch.cat([unit[:, 1:], unit[:, :1]], 1)).mean(2)
@@ -138,12 +145,13 @@ class SpectrumView(View):
         means, levels = rows[:, :, 0], rows[:, :, 1:]
         spectrum = levels.mean(3)
         changes = levels - spectrum[..., None]
+        (early_means, late_means), (early, late) = _ends(means, 2), _ends(levels, 3)
         statistics = torch.stack(
             [
                 means.mean(2),
-                _trend(means),
+                (late_means - early_means).mean(2),
                 *[part.mean(2) for part in spectrum.chunk(4, 2)],
-                levels[..., -4:].mean((2, 3)),
+                (late - early).mean((2, 3)),
                 _log_rms(changes, (2, 3)),
                 _log_rms(changes.mean(2), 2),
             ],
@@ -172,12 +180,16 @@ class ImageView(View):
             ],
             1,
         )
+        first, last = frames[:, :1], frames[:, -1:]
+        first_level, last_level = first.mean((2, 3), keepdim=True), last.mean((2, 3), keepdim=True)
         high, low = scene.amax((2, 3), keepdim=True), scene.amin((2, 3), keepdim=True)
         statistics = torch.cat(
             [
-                _compress(torch.cat([level, high / 4, low, travel.mean((2, 3), True)], 1)).flatten(
-                    1
-                ),
+                _compress(
+                    torch.cat([level, high / 4, low, 4 * (last_level - first_level)], 1)
+                ).flatten(1),
+                _compress(last.amin((2, 3)) - first.amin((2, 3))),
+                _log_rms(last - last_level, (2, 3)) - _log_rms(first - first_level, (2, 3)),
                 contrast,
                 movement,
                 _log_rms(steps[:, -1:], (2, 3)),

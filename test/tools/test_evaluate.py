@@ -16,6 +16,7 @@ from vedette_core.bags import Bag, BagWriter
 from vedette_core.faults import KINDS, Fault, FaultInjector, read_donor, reading
 from vedette_core.labels import LabelRow, load_labels, write_labels
 from vedette_core.resources import DEMO_MODEL
+from vedette_tools.evaluation import study
 from vedette_tools.evaluation.judging import judge
 from vedette_tools.evaluation.methods import Methods
 from vedette_tools.evaluation.outcome import RIVAL, VEDETTE
@@ -111,6 +112,12 @@ def test_the_report_has_every_fault_and_target_and_follows_the_seed(labels, eval
 
     again = evaluate(labels, "--split", "all", "--fault", "noise=0")
     assert again["faults"]["noise=0"]["by_sensors"] == report["faults"]["noise=0"]["by_sensors"]
+
+
+def test_two_processes_give_the_report_of_one(labels, evaluate, monkeypatch):
+    monkeypatch.setattr(study, "_BAGS_IN_A_TASK", 1)
+    options = ("--split", "all", "--quick", "--jobs")
+    assert evaluate(labels, *options, 2) == evaluate(labels, *options, 1)
 
 
 def test_baselines_are_trained_once_and_then_need_no_torch(labels, evaluate, tmp_path, monkeypatch):

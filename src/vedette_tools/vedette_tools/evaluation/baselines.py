@@ -23,7 +23,7 @@ TABLE_RECIPES = {
     "no-adversary": "event-driven fusion, no adversary",
     "paper": PAPER,
 }
-_ABLATIONS = {
+ABLATIONS = {
     "paper-no-selection": "the paper, no selection loss",
     "paper-adversary-only": "the paper, adversarial loss only",
 }
@@ -53,7 +53,7 @@ def load_baselines(folders: Iterable[Path], model: FusionModel) -> dict[str, Fus
                 "train both from one rig file"
             )
         recipe = baseline.calibration.recipe
-        name = (TABLE_RECIPES | _ABLATIONS).get(recipe)
+        name = (TABLE_RECIPES | ABLATIONS).get(recipe)
         baselines[name if name and name not in baselines else f"{recipe} in {folder}"] = baseline
     return baselines
 

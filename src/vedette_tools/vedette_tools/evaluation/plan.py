@@ -42,10 +42,10 @@ class Condition:
 
     @property
     def standard(self) -> bool:
-        """Whether it is in the mean over faults: any sensor can have it, and it counts once."""
+        """Whether it is in the mean over faults: the common ones that any sensor can have."""
         if self.kind == "noise":
             return self.amount == 0
-        return self.kind != "wrong" and not KINDS[self.kind].images_only
+        return self.kind in (*_TRAINED, "clipping", "dropouts", "delay")
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,9 @@ class Target:
     name: str
     must: str
     aim: str
-    measured: str = "not measured: its faults were not tried, or no recording is long enough"
+    measured: str = (
+        "not measured: its faults were not tried, or the recordings are too few or short"
+    )
     met: bool | None = None
     aim_met: bool | None = None
     values: dict[str, Any] = field(default_factory=dict)

@@ -55,17 +55,20 @@ def evaluate(
         Path | None, typer.Option(help="A rig with other topics than the model's.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Processes; by default one for each core, up to 8.")
+    ] = None,
 ) -> None:
     """Replay labelled bags with faults added, and report against simpler methods."""
     from rich.console import Console
     from rich.progress import Progress
-    from threadpoolctl import threadpool_limits
 
     from fusion_node.model import FusionModel
     from vedette_core.labels import load_labels
     from vedette_tools.evaluation import baselines, plan, report
     from vedette_tools.evaluation.methods import Methods
     from vedette_tools.evaluation.outcome import VEDETTE
+    from vedette_tools.evaluation.study import Study, rows_by_bag
     from vedette_tools.evaluation.terminal import print_report
 
     if out.is_file():
@@ -75,25 +78,23 @@ def evaluate(
     rows = load_labels(labels, wired.classes)
     faults = fault or (plan.QUICK_FAULTS if quick else plan.EVERY_FAULT)
     trials = plan.plan_trials(wired, faults, most_subsets=3 if quick else 6, seed=seed)
-    by_bag = report.rows_by_bag(rows, split.value, labels)
-    study = report.Study(model, labels, split.value, wired, by_bag, trials, seed)
+    by_bag = rows_by_bag(rows, split.value, labels)
+    study = Study(model, labels, split.value, wired, by_bag, trials, seed)
     folders = baselines.find_models(baseline or ())
     models = {VEDETTE: ours} | baselines.load_baselines(folders, ours)
     subspaces = {}
     if train_baselines:
-        training = report.rows_by_bag(rows, "train", labels)
+        training = rows_by_bag(rows, "train", labels)
         folders += _train_missing(list(models.values()), wired, rows, out / "baselines")
         models |= baselines.load_baselines(folders, ours)
         subspaces = baselines.fit_subspaces(wired, models, training, seed)
 
     console = Console(stderr=True)
-    # The matrices are small, and more threads only spin.
-    with (
-        threadpool_limits(1),
-        Progress(console=console, transient=True, disable=not console.is_terminal) as progress,
-    ):
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Replaying with faults", total=len(by_bag))
-        found = report.evaluate(study, Methods(models, subspaces), lambda: progress.advance(task))
+        found = report.evaluate(
+            study, Methods(models, subspaces), jobs, lambda: progress.advance(task)
+        )
     report.write_report(found, out)
     print_report(found)
     print(f"Wrote {out / 'report.html'} and {out / 'report.json'}.")

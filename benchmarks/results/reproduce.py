@@ -1,0 +1,77 @@
+"""Trains and evaluates every model of docs/results.md. Finished work is kept, so it can resume.
+
+    python benchmarks/results/reproduce.py BAGS WORK
+
+BAGS holds mex/ and borealtc/, as `vedette import` writes them. The simulated sets are added there.
+"""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+from studies import DATA_SETS, DataSet
+
+from vedette_core.labels import load_labels
+from vedette_core.model_folder import MANIFEST
+from vedette_core.resources import CONFIG
+from vedette_core.rig import load_rig
+from vedette_tools.evaluation.baselines import ABLATIONS
+from vedette_training.baselines import train_baselines
+from vedette_training.fusion.recipes import find_recipe
+
+
+def vedette(*arguments: object) -> None:
+    command = [sys.executable, "-m", "vedette_tools.cli", *map(str, arguments)]
+    subprocess.run(command, check=True)
+
+
+def train(data: DataSet, bags: Path, folder: Path, seed: int, recipes: list[str]) -> None:
+    missing = [find_recipe(name) for name in recipes if not (folder / name / MANIFEST).exists()]
+    if missing:
+        rig = load_rig(bags / "rig.yaml" if data.simulated else CONFIG / f"{data.name}.yaml")
+        rows = load_labels(bags / "labels.csv", rig.classes)
+
+        def announce(name: str) -> None:
+            print(f"Training {name} on {data.title}, seed {seed}", flush=True)
+
+        train_baselines(rig, rows, missing, folder, seed=seed, on_recipe=announce)
+
+
+def evaluate(labels: Path, out: Path, models: list[Path], *options: object) -> None:
+    """The first model against the others. Faults have one seed, so every model meets the same."""
+    if not (out / "report.json").exists():
+        others = [part for model in models[1:] for part in ("--baseline", model)]
+        vedette("evaluate", models[0], labels, "--out", out, *others, *options)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("bags", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--sets", nargs="+", choices=[data.name for data in DATA_SETS])
+    parser.add_argument("--seeds", nargs="+", type=int)
+    parser.add_argument("--only-train", nargs="+", metavar="RECIPE")
+    options = parser.parse_args()
+    for data in DATA_SETS:
+        if options.sets and data.name not in options.sets:
+            continue
+        bags = options.bags / data.name
+        if data.simulated and not bags.exists():
+            vedette("simulate", data.name, "--out", bags)
+        for seed in options.seeds or data.seeds:
+            folder, recipes = data.folder(options.work, seed), data.recipes(seed)
+            wanted = [name for name in recipes if name in (options.only_train or recipes)]
+            train(data, bags, folder, seed, wanted)
+            if options.only_train:
+                continue
+            table = [folder / name for name in recipes if name not in ABLATIONS]
+            fitted = ["--train-baselines"] if seed == 0 else []
+            evaluate(bags / "labels.csv", folder / "report", table, *fitted)
+            if seed == 0:
+                ablation = [folder / name for name in ("paper", *ABLATIONS, "no-adversary")]
+                evaluate(bags / "labels.csv", folder / "ablation", ablation, "--fault", "noise")
+
+
+if __name__ == "__main__":
+    main()

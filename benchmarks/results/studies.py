@@ -1,0 +1,42 @@
+"""Which models the results page needs, and where they and their reports are kept."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from vedette_tools.evaluation.baselines import ABLATIONS, TABLE_RECIPES
+
+Report = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class DataSet:
+    name: str
+    title: str
+    simulated: bool
+
+    @property
+    def seeds(self) -> range:
+        return range(1 if self.simulated else 3)
+
+    def recipes(self, seed: int) -> list[str]:
+        """The first seed has all of Table I and the ablation; the others, the one to beat."""
+        rest = [*TABLE_RECIPES, *ABLATIONS] if seed == 0 else ["concatenation-faults"]
+        return ["default", *rest]
+
+    def folder(self, work: Path, seed: int) -> Path:
+        return work / self.name / f"seed{seed}"
+
+    def reports(self, work: Path, kind: str = "report") -> list[Report]:
+        """Those that exist so far, in order of seed."""
+        paths = sorted((work / self.name).glob(f"seed*/{kind}/report.json"))
+        return [json.loads(path.read_text()) for path in paths]
+
+
+DATA_SETS = (
+    DataSet("mex", "MEx", simulated=False),
+    DataSet("borealtc", "BorealTC", simulated=False),
+    DataSet("perimeter", "perimeter (simulated)", simulated=True),
+    DataSet("orbit", "orbit (simulated)", simulated=True),
+)

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support import sensor_kinds
 from vedette_core.bags import Bag, BagWriter, new_header, new_message
 from vedette_core.errors import VedetteError
 from vedette_core.faults import (
@@ -19,7 +20,7 @@ from vedette_core.faults import (
     read_samples,
     reading,
 )
-from vedette_core.rig import IMAGE, SAMPLE_BLOCK, Rig, Sensor
+from vedette_core.rig import IMAGE, SAMPLE_BLOCK, Rig, Sensor, load_rig
 from vedette_core.samples import sample_reader
 from vedette_core.units import SECOND
 
@@ -107,6 +108,19 @@ def test_messages_one_by_one_equal_the_whole_recording(bags, name, kind):
         assert np.array_equal(
             whole.only(outside(whole)).values, healthy.only(outside(healthy)).values
         )
+
+
+@pytest.mark.parametrize("name", sensor_kinds.KINDS)
+def test_every_type_of_message_rounds_and_saturates_alike_both_ways(tmp_path, name):
+    rig = load_rig(sensor_kinds.write_recordings(tmp_path, [name], runs=1, seconds=1)[0])
+    fault, sensor = Fault((name,), "gain", 400.3), rig.sensors[name]
+    with Bag(tmp_path / "run0") as bag:
+        [(_, healthy)] = read_samples(bag, rig.sensors)
+        stream = list(FaultInjector([fault], rig, bag.start_ns).stream(bag.messages()))
+    whole = Wear(fault, rig, name, bag.start_ns, 0).apply(healthy)
+    assert np.abs(whole.values).max() > np.abs(healthy.values).max()
+    for (_, _, message), (_, _, values) in zip(stream, whole.messages(), strict=True):
+        np.testing.assert_allclose(sample_reader(sensor)(message), values, rtol=1e-6, atol=2e-5)
 
 
 @pytest.mark.parametrize(

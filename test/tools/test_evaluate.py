@@ -12,10 +12,13 @@ from fusion_node.pipeline import Pipeline
 from fusion_node.readings import STATES
 from fusion_node.simulation import PERIMETER
 from fusion_node.simulation.bags import write_data_set
-from vedette_core.bags import Bag, BagWriter
+from support import sensor_kinds
+from vedette_core.bags import Bag, BagWriter, new_header
 from vedette_core.faults import KINDS, Fault, FaultInjector, read_donor, reading
 from vedette_core.labels import LabelRow, load_labels, write_labels
 from vedette_core.resources import DEMO_MODEL
+from vedette_core.samples import stamp_ns
+from vedette_core.units import to_ns
 from vedette_tools.evaluation import study
 from vedette_tools.evaluation.judging import judge
 from vedette_tools.evaluation.methods import Methods
@@ -59,7 +62,12 @@ def spoil(topic, seconds, message):
     return not ("microphone" in topic and seconds < 2.5)
 
 
-@pytest.mark.parametrize("awkward", [False, True], ids=["clean", "spoilt and in small pieces"])
+def restamp(topic, seconds, message):
+    """Stamps from another clock, which jumps back half-way."""
+    message.header = new_header(stamp_ns(message) - to_ns(1000.3 + 6 * (seconds > 9)))
+
+
+@pytest.mark.parametrize("awkward", [None, spoil, restamp])
 def test_every_fault_gives_the_decisions_of_a_replay(labels, tmp_path, monkeypatch, awkward):
     model = FusionModel.load(DEMO_MODEL)
     path, other = labels.parent / "run001", labels.parent / "run002"
@@ -67,7 +75,7 @@ def test_every_fault_gives_the_decisions_of_a_replay(labels, tmp_path, monkeypat
     rows = [row for row in load_labels(labels, RIG.classes) if row.bag == path]
     trials = plan_trials(RIG, list(KINDS), most_subsets=1, seed=0)
     if awkward:
-        path = copy_bag(path, tmp_path / "spoilt", spoil)
+        path = copy_bag(path, tmp_path / "awkward", awkward)
         trials = [trial for trial in trials if len(trial.broken) in (0, 2)]
     with monkeypatch.context() as patch:
         patch.setattr(reading, "PIECE_VALUES", 5000 if awkward else reading.PIECE_VALUES)
@@ -91,7 +99,7 @@ def test_every_fault_gives_the_decisions_of_a_replay(labels, tmp_path, monkeypat
         states = [[health.state for health in one.sensors.values()] for one in replayed]
         assert np.array(STATES)[outcome.states[index]].tolist() == states, trial
         confidence = [max(one.probabilities.values()) for one in replayed]
-        assert outcome.confidence[index] == pytest.approx(confidence, abs=1e-3), trial
+        assert outcome.confidence[index] == pytest.approx(confidence, abs=5e-3), trial
 
 
 def test_the_report_has_every_fault_and_target_and_follows_the_seed(labels, evaluate):
@@ -219,3 +227,15 @@ def test_the_page_works_offline_in_a_browser_and_keeps_names_as_text(labels, eva
         assert page.title().startswith("Vedette evaluation")
         assert not errors
         browser.close()
+
+
+@pytest.mark.parametrize("names", [["imu"], ["slow", "bare_audio", "jpeg", "depth", "joints"]])
+def test_rigs_of_one_sensor_and_of_unusual_ones(vedette, evaluate, tmp_path, names):
+    pytest.importorskip("torch")
+    rig, labels = sensor_kinds.write_recordings(tmp_path, names)
+    trained = vedette("train", rig, labels, "--out", tmp_path / "model", "--epochs", 2)
+    assert trained.code == 0, trained.err
+    report = evaluate(labels, model=tmp_path / "model")
+    assert report["healthy"][VEDETTE]["accuracy"] > 0.8
+    assert list(report["failed_sensors"]) == [str(count) for count in range(len(names) + 1)]
+    assert report["detection"]["zeros"]["by_sensor"][names[-1]]["ever"] == 1

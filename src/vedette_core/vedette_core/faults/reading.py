@@ -1,6 +1,7 @@
 """A bag's sensors as arrays, a bounded piece at a time."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 from vedette_core.arrays import Array
 from vedette_core.bags import Bag
 from vedette_core.errors import MessageError, VedetteError
-from vedette_core.faults.samples import Samples
+from vedette_core.faults.samples import Samples, Storage
 from vedette_core.rig import Sensor
 from vedette_core.samples import OtherJointsError, sample_reader, stamp_ns
 
@@ -30,6 +31,7 @@ class _Collector:
         self._kind = sensor.kind
         self._rows: list[tuple[int, int, Any]] = []
         self._form: object = None
+        self._storage: Storage | None = None
         self._size = 0
 
     def add(self, arrival_ns: int, message: Any) -> list[Samples | Unreadable]:
@@ -46,6 +48,8 @@ class _Collector:
             size = values.size
             form = (values.shape, values.dtype) if self._kind == "image" else values.shape[1]
         done = self.flush() if form != self._form or self._size > PIECE_VALUES else []
+        if self._storage is None and size and self._kind != "image":
+            self._storage = Storage.of(self._sensor, message)
         stamp = stamp_ns(message) if self._sensor.stamp == "header" else None
         self._rows.append((arrival_ns if stamp is None else stamp, arrival_ns, values))
         self._form = form
@@ -54,7 +58,10 @@ class _Collector:
 
     def flush(self) -> list[Samples | Unreadable]:
         rows, self._rows, self._size = self._rows, [], 0
-        return [Samples.of(self._sensor, *zip(*rows, strict=True))] if rows else []
+        if not rows:
+            return []
+        storage, self._storage = self._storage, None
+        return [replace(Samples.of(self._sensor, *zip(*rows, strict=True)), storage=storage)]
 
 
 def read_samples(

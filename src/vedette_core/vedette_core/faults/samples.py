@@ -1,13 +1,40 @@
 """One sensor's messages, decoded into arrays."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from vedette_core.arrays import Array, Bools, Ints
+from vedette_core.arrays import Array, Bools, Floats, Ints
 from vedette_core.rig import Sensor
+from vedette_core.samples import sample_reader, sample_writer
+
+_BEYOND_INTEGERS = 1e12
+
+
+@dataclass(frozen=True)
+class Storage:
+    """What a message's fields can hold. Each array broadcasts against a row of samples."""
+
+    low: Array
+    high: Array
+    whole: Bools
+
+    @classmethod
+    def of(cls, sensor: Sensor, message: Any) -> "Storage":
+        """Found by writing values into a copy of the message, and reading them back."""
+        read, write = sample_reader(sensor), sample_writer(sensor)
+        shape = np.shape(read(message))
+        low, high, fraction = (
+            np.array(read(write(message, np.full(shape, value))), float).reshape(-1, shape[-1])[0]
+            for value in (-_BEYOND_INTEGERS, _BEYOND_INTEGERS, 0.25)
+        )
+        bounded = high < _BEYOND_INTEGERS / 2
+        return cls(np.where(bounded, low, -np.inf), np.where(bounded, high, np.inf), fraction == 0)
+
+    def fit(self, values: Floats) -> Floats:
+        return np.clip(np.where(self.whole, np.rint(values), values), self.low, self.high)
 
 
 @dataclass(frozen=True)
@@ -15,7 +42,8 @@ class Samples:
     """`stamps`, `arrivals` (ns) and `counts` have one entry for each message, in order of arrival.
 
     `values` has `counts` rows for each message: (rows, channels), or (rows, height, width).
-    Only a waveform's messages have more than one row.
+    Only a waveform's messages have more than one row. With a `storage`, faulty values round and
+    saturate as they would in the messages; pictures do so by their own dtype.
     """
 
     sensor: Sensor
@@ -23,6 +51,7 @@ class Samples:
     arrivals: Ints
     values: Array
     counts: Ints
+    storage: Storage | None = None
 
     @classmethod
     def of(
@@ -43,9 +72,8 @@ class Samples:
         if chosen.all():
             return self
         rows = self.values[np.repeat(chosen, self.counts)]
-        return Samples(
-            self.sensor, self.stamps[chosen], self.arrivals[chosen], rows, self.counts[chosen]
-        )
+        stamps, arrivals, counts = self.stamps[chosen], self.arrivals[chosen], self.counts[chosen]
+        return replace(self, stamps=stamps, arrivals=arrivals, values=rows, counts=counts)
 
     def messages(self) -> Iterator[tuple[int, int, Any]]:
         """Each message's stamp, arrival and values, as `sample_reader` gives them."""

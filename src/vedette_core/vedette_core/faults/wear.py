@@ -87,7 +87,8 @@ class Wear:
         self._rows_changed += len(chosen)
         result = values.copy()
         with np.errstate(all="ignore"):  # A driver's own NaN or infinity passes through.
-            result[chosen] = _saturate(self._kind.change(rows, self._setting), values.dtype)
+            faulty = _saturate(self._kind.change(rows, self._setting), values.dtype)
+            result[chosen] = samples.storage.fit(faulty) if samples.storage else faulty
         return replace(samples, values=result)
 
     def _suits(self, values: Array) -> bool:

@@ -146,14 +146,14 @@ def table_one(every: Reports) -> str:
 def faults(real: Reports) -> str:
     def cells(reports: Sequence[Report], name: str) -> list[str]:
         if name not in reports[0]["faults"]:
-            return ["-"] * 3
+            return ["-"] * 4
         scores = means(accuracies(one["faults"][name]["by_count"]["2"]) for one in reports)
         best = _best(scores)
         winner = f"{percent(scores[best])} {best}" if scores[best] > scores[VEDETTE] else ""
-        return [percent(scores[VEDETTE]), percent(scores[RIVAL]), winner]
+        return [percent(scores[VEDETTE]), percent(scores[ORACLE]), percent(scores[RIVAL]), winner]
 
     listed = next(iter(real.values()))[0]["faults"]
-    head = [part for data in real for part in (data.title, "concatenation", "beaten by")]
+    head = [part for data in real for part in (data.title, "oracle", "concatenation", "beaten by")]
     rows = (
         [
             name,

@@ -1,6 +1,7 @@
 """A simulated data set on disk: one bag for each run, with the rig and the labels."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,7 @@ def write_data_set(
         write_labels(draft / "labels.csv", rows)
         rig = scenario.rig.model_dump(mode="json", exclude_unset=True)
         (draft / "rig.yaml").write_text(yaml.safe_dump(rig, sort_keys=False))
-    return rows
+    return [replace(row, bag=folder / row.bag.name) for row in rows]
 
 
 def _write_run(

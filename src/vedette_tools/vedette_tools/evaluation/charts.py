@@ -67,7 +67,7 @@ def draw_methods(axes: Axes, points: Mapping[float, Mapping[str, float]]) -> Non
         if method in points[places[0]]:
             axes.plot(places, [points[x][method] for x in places], label=method, **style)
     axes.set_xticks(places)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
 
 
 def add_legend(figure: Figure) -> None:

@@ -2,12 +2,14 @@
 
 import itertools
 import os
+import re
 import signal
 import subprocess
 import sys
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -90,7 +92,8 @@ class Graph:
                 os.killpg(process.pid, signal.SIGTERM)
         for process in self.processes:
             process.end()
-            print(f"--- {' '.join(process.args)}\n{process.output[-3000:]}")
+            if "PYTEST_CURRENT_TEST" in os.environ:
+                print(f"--- {' '.join(process.args)}\n{process.output[-3000:]}")
         self._open = False
         self._executor.create_task(lambda: None)  # A mere wake does not end spin_once.
         self._thread.join()
@@ -164,3 +167,36 @@ class Graph:
             level = ("OK", "WARN", "ERROR", "STALE")[ord(status.level)]
             values = {pair.key: pair.value for pair in status.values}
             self.statuses[status.name] = values | {"level": level, "message": status.message}
+
+
+def session_members(process):
+    """{process id: command line} of all that is still running of what `process` started."""
+    members = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            state, _, _, session = (folder / "stat").read_text().rpartition(")")[2].split()[:4]
+            if int(session) == process.pid and state != "Z":
+                members[int(folder.name)] = (folder / "cmdline").read_text().replace("\0", " ")
+    return members
+
+
+def node_pid(process, name):
+    members = session_members(process)
+    return next((pid for pid, line in members.items() if f"__node:={name} " in line), None)
+
+
+def cpu_seconds(pid):
+    """Of all its threads, to the nanosecond."""
+    tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+
+
+def megabytes(pid, key="VmRSS"):
+    return int(re.search(rf"{key}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+
+
+def assert_ends_cleanly(process, number):
+    """Within 2 s of the signal, nothing that the process started is left."""
+    process.send_signal(number)
+    until(lambda: not session_members(process), "every process to end", timeout=2)
+    assert "Traceback" not in process.output

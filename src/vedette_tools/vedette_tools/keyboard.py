@@ -9,10 +9,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 
+def _in_the_background() -> bool:
+    """A shell's background job would be stopped if it touched the terminal."""
+    with suppress(OSError):
+        return os.tcgetpgrp(sys.stdin.fileno()) != os.getpgrp()
+    return False
+
+
 @contextmanager
 def key_presses() -> Iterator[Callable[[], str]]:
     """Gives a function that returns the keys pressed since its last call; none off a terminal."""
-    if not sys.stdin.isatty() or os.tcgetpgrp(sys.stdin.fileno()) != os.getpgrp():
+    if not sys.stdin.isatty() or _in_the_background():
         yield lambda: ""
         return
     terminal = sys.stdin.fileno()

@@ -1,0 +1,102 @@
+"""Bags through the live nodes give what replay gives."""
+
+import json
+import time
+
+import pytest
+
+from support.live import until
+from support.recordings import import_mex
+from support.site import SENSORS, Decisions, assert_every_window, reports
+
+# isort: split
+from std_srvs.srv import Trigger
+
+from fusion_node.simulation import PERIMETER
+from fusion_node.simulation.bags import write_data_set
+from vedette_core.resources import DEMO_MODEL
+
+
+@pytest.fixture(scope="module")
+def bag(tmp_path_factory):
+    """One scene or two: about ten seconds."""
+    return write_data_set(PERIMETER, tmp_path_factory.mktemp("bags"), runs=1, seconds=9, seed=7)[
+        0
+    ].bag
+
+
+@pytest.fixture
+def replay(vedette, tmp_path):
+    def run(model, bag, *options):
+        assert vedette("replay", model, bag, "--out", tmp_path / "out.jsonl", *options).code == 0
+        return [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+
+    return run
+
+
+def assert_same(live, replayed):
+    """Apart from the first window, which is not full, and the last, which a live run may cut off."""
+    by_stamp = {line["stamp"]: line for line in (decision.as_json() for decision in live)}
+    assert len(replayed) > 10
+    for theirs in replayed[1:-1]:
+        ours = by_stamp[theirs["stamp"]]
+        assert ours["label"] == theirs["label"]
+        for key in ("probabilities", "doc", "conflict"):
+            assert ours[key] == pytest.approx(theirs[key], abs=1e-4)
+        for name, health in theirs["sensors"].items():
+            assert ours["sensors"][name]["state"] == health["state"]
+            assert ours["sensors"][name]["damage"] == pytest.approx(health["damage"], abs=1e-3)
+
+
+def test_a_held_out_mex_recording_gives_the_same_decisions_live(
+    graph, data_dir, vedette, replay, tmp_path
+):
+    rig, labels = import_mex(data_dir, tmp_path)
+    model, bag = tmp_path / "model", labels.parent / "23" / "02_1"
+    assert vedette("train", rig, labels, "--out", model, "--epochs", 2).code == 0
+    decisions = Decisions(graph)
+    run = graph.vedette("run", rig, "--model", model, "--bag", bag, "--processes", "--rate", 4)
+    assert run.wait(120) == 0
+    assert_same(decisions, replay(model, bag))
+
+
+def test_a_bag_looped_three_times_gives_the_same_decisions_three_times(graph, bag, replay):
+    decisions = Decisions(graph)
+    graph.vedette("run", "--bag", bag, "--loop", "--rate", 2)
+
+    def beginnings():
+        stamps = [decision.stamp_ns for decision in decisions]
+        return [0] + [at for at in range(1, len(stamps)) if stamps[at] < stamps[at - 1]]
+
+    until(lambda: len(beginnings()) > 3, "a fourth pass", timeout=90)
+    starts, replayed = beginnings(), replay(DEMO_MODEL, bag)
+    for turn in range(3):
+        assert_same(decisions[starts[turn] : starts[turn + 1]], replayed)
+
+
+def test_pausing_and_faults_give_what_replay_gives(graph, bag, replay):
+    fault = ("--fault", "camera:covered@5")
+    decisions = Decisions(graph)
+    run = graph.vedette("run", "--bag", bag, "--rate", 2, *fault)
+    decisions.wait_until_all_report()
+    assert graph.call(Trigger, "bag_player/pause").success
+    graph.status("/bag_player", text="paused")
+    known = len(decisions)
+    time.sleep(1.5)
+    assert len(decisions) <= known + 1
+    assert graph.call(Trigger, "bag_player/resume").success
+    assert run.wait(40) == 0
+    assert_same(decisions, replay(DEMO_MODEL, bag, *fault))
+    assert decisions[-1].sensors["camera"].state == "damaged"
+
+
+def test_a_bag_played_without_a_clock_works(graph, bag, replay):
+    decisions = Decisions(graph)
+    assert graph.vedette("run", "--bag", bag, "--no-clock").wait(60) == 0
+    replayed = {line["stamp"]: line["label"] for line in replay(DEMO_MODEL, bag)[4:-1]}
+    live = [one for one in decisions if one.as_json()["stamp"] in replayed]
+    assert len(live) == len(replayed)
+    assert_every_window(live)
+    # On the wall clock, a busy machine can make an estimate miss its window.
+    whole = [one for one in live if all(reports(one, name) for name in SENSORS)]
+    assert sum(one.label == replayed[one.as_json()["stamp"]] for one in whole) > 0.7 * len(live)

@@ -132,3 +132,5 @@ def test_an_unusable_message_says_why(type_name, content, fields, message):
 def test_integers_saturate_when_written():
     sensor, message = make("std_msgs/Int8MultiArray", data=[0, 0])
     assert list(sample_writer(sensor)(message, np.array([300.0, -1.6])).data) == [127, -2]
+    sensor, message = make("std_msgs/UInt8", data=100)
+    assert sample_writer(sensor)(message, np.array([500.0])).data == 255

@@ -107,6 +107,9 @@ def assign(message: Any, path: Path, values: Any) -> None:
     *above, last = path
     if type(last) is str:
         owner = follow(message, tuple(above))
+        declared = getattr(owner, "get_fields_and_field_types", dict)().get(last, "")
+        if re.fullmatch(r"u?int\d+", declared):
+            values = like(np.empty(0, declared), values)
         setattr(owner, last, like(getattr(owner, last), values))
         return
     owner = follow(message, tuple(above[:-1]))

@@ -27,7 +27,7 @@ from vedette_core.units import SECOND
 _HEADER = "std_msgs/msg/Header"
 _AUDIO = "audio_common_msgs/msg/"
 # Two packages share this name and disagree about AudioData, so each layout is a set of its own.
-_AUDIO_LAYOUTS = (
+AUDIO_LAYOUTS = (
     {
         "AudioData": "uint8[] data",
         "AudioDataStamped": "std_msgs/Header header\nAudioData audio",
@@ -51,6 +51,10 @@ class MessageType:
         self.name = name
         self._store: Any = get_typestore(Stores.EMPTY)
         self._store.register(types)
+        # As rclpy's messages do, these say what their fields are, and how wide each number is.
+        for nested, (_, members) in self._store.fielddefs.items():
+            declared = {key: of[0] if kind == Nodetype.BASE else "" for key, (kind, of) in members}
+            self._store.types[nested].get_fields_and_field_types = staticmethod(declared.copy)
         self.decode: Decoder = compile_decoder(name, self._store.fielddefs, self._store.types)
 
     @cached_property
@@ -167,7 +171,7 @@ def _known(name: str, outermost: str, old_bag: bool) -> Any:
     if name in standard:
         return standard[name]
     typed = outermost in (f"{_AUDIO}AudioStamped", f"{_AUDIO}Audio")
-    if text := _AUDIO_LAYOUTS[typed].get(name.removeprefix(_AUDIO), ""):
+    if text := AUDIO_LAYOUTS[typed].get(name.removeprefix(_AUDIO), ""):
         return get_types_from_msg(text, name)[name]
     raise VedetteError(
         f"the message type {name} is unknown here; check its spelling, and source the "

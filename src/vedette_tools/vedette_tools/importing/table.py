@@ -101,16 +101,12 @@ def _delimiter(text: str) -> str:
 def _read_plain(text: str, layout: _Layout) -> _Cells | None:
     """None unless every row is whole and every value is a plain number."""
     first, delimiter = layout.above.line, layout.above.delimiter
-    if layout.label is not None:
-        text_columns = [layout.time, layout.label]
-    else:
-        text_columns = [layout.time]
-        if delimiter == ";" and "." not in text:
-            text = text.replace(",", ".")
     lines = text.rstrip("\n").split("\n")[first:]
-    if '"' in lines[0] or any(line.count(delimiter) != layout.width - 1 for line in lines):
+    if any(line.count(delimiter) != layout.width - 1 or line[:1] == "#" for line in lines):
         return None
-    wanted = [column for column in text_columns if column is not None]
+    if delimiter == ";" and layout.label is None and not any("." in line for line in lines):
+        lines = [line.replace(",", ".") for line in lines]
+    wanted = [column for column in (layout.time, layout.label) if column is not None]
     fields: list[Any] = [(f"text{column}", object) for column in wanted]
     with suppress(ValueError):
         rows = np.loadtxt(
@@ -122,7 +118,7 @@ def _read_plain(text: str, layout: _Layout) -> _Cells | None:
             usecols=[*wanted, *layout.values],
             ndmin=1,
         )
-        if len(rows) == len(lines) and "\n#" not in text:
+        if len(rows) == len(lines):
             texts: list[list[str]] = [
                 [] if column is None else rows[f"text{column}"].tolist()
                 for column in (layout.time, layout.label)
@@ -134,7 +130,7 @@ def _read_plain(text: str, layout: _Layout) -> _Cells | None:
 
 def _read_carefully(path: Path, text: str, layout: _Layout) -> _Cells:
     lines, times, values, labels = [], [], [], []
-    numbers = _NumberParser(path, layout.above.delimiter)
+    numbers = _NumberParser(path, text, layout.above.delimiter)
     needed = max(*layout.values, layout.time or 0, layout.label or 0) + 1
     for line, cells in rows_after(path, text, layout.above):
         if is_comment(cells[0]):
@@ -149,7 +145,7 @@ def _read_carefully(path: Path, text: str, layout: _Layout) -> _Cells:
         # In a table that several sensors share, a row may hold nothing for this one.
         if any(cells[column] for column in layout.values):
             lines.append(line)
-            values.append([numbers.parse(cells[column], line, column) for column in layout.values])
+            values.append(numbers.parse_row(cells, layout.values, line))
             times.append("" if layout.time is None else cells[layout.time])
             labels.append("" if layout.label is None else cells[layout.label])
     if not lines:
@@ -161,13 +157,20 @@ def _read_carefully(path: Path, text: str, layout: _Layout) -> _Cells:
 class _NumberParser:
     """Takes decimal points or decimal commas, and refuses a mark that may group thousands."""
 
-    def __init__(self, path: Path, delimiter: str) -> None:
+    def __init__(self, path: Path, text: str, delimiter: str) -> None:
         self._path = path
+        self._may_hold_commas = ('"' if delimiter == "," else ",") in text
         self._decimal_marks: set[str] = set()
         self._doubtful: dict[str, tuple[int, str]] = {}
         self._usual_mark = "," if delimiter == ";" else "."
 
-    def parse(self, cell: str, line: int, column: int) -> float:
+    def parse_row(self, cells: list[str], columns: list[int], line: int) -> list[float]:
+        if not self._may_hold_commas:
+            with suppress(ValueError):
+                return [float(cells[column]) for column in columns]
+        return [self._parse(cells[column], line, column) for column in columns]
+
+    def _parse(self, cell: str, line: int, column: int) -> float:
         if (number := parse_number(cell)) is None:
             if cell.lower() in _MISSING or cell.lower() in _WORDS:
                 return _WORDS.get(cell.lower(), math.nan)

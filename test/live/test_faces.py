@@ -146,7 +146,7 @@ def test_pair_train_evaluate_and_run_as_one_chain(graph, tmp_path, data_dir, ved
         "faces", "pair", bag, "--rig", write_rig(tmp_path), "--visible", "day", "--out", pairs
     )
     assert "of 20 people" in paired.out, paired
-    assert vedette("faces", "train", pairs, "--out", model, "--steps", 60).code == 0
+    assert vedette("faces", "train", pairs, "--out", model, "--steps", 40).code == 0
     evaluated = vedette(
         "faces", "evaluate", pairs, "--face-model", model, "--out", report, "--json"
     )

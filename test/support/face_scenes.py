@@ -105,10 +105,10 @@ def write_camera_bag(path, frames, *, period=0.25, thermal_clock_ns=0):
 def untrained_model(scale=0.0):
     """A thermal adapter of the default shape with random weights, and a made-up calibration."""
     random, blocks, arrays = np.random.default_rng(0), [], {}
-    for index, stage in enumerate(find_stages(Backbone().graph())[:3]):
-        blocks.append(Block(tensor=stage.tensor, strides=(stage.side // 7, 2)))
-        head_shape = (stage.channels, 16)
-        layers = {"first": (16, stage.channels, 3, 3), "second": (16, 16, 3, 3)}
+    for index, stage in enumerate(find_stages(Backbone().graph())[:4]):
+        blocks.append(Block(tensor=stage.tensor, strides=(-(-stage.side // 4), 2)))
+        head_shape = (stage.channels, 8)
+        layers = {"first": (8, stage.channels, 3, 3), "second": (8, 8, 3, 3)}
         for name, shape in (layers | {"sigma": head_shape, "mu": head_shape}).items():
             arrays[f"{index}.{name}.weight"] = random.normal(0, scale, shape).astype(np.float32)
             arrays[f"{index}.{name}.bias"] = random.normal(0, scale, shape[0]).astype(np.float32)

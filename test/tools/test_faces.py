@@ -156,7 +156,7 @@ def test_evaluate_uses_only_unseen_people_and_runs_the_ablations(faces, pairs, t
         "mean-centring",
         "CAIM",
     ]
-    assert {"1 block", "5 blocks", "unconditional AIM", "unconditional IN"} <= set(
+    assert {"1 block", "4 blocks, no correction", "unconditional AIM", "unconditional IN"} <= set(
         report["ablations"]
     )
     assert {path.name for path in out.iterdir()} == {

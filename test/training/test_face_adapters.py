@@ -1,8 +1,7 @@
 import cv2
 import numpy as np
 import pytest
-
-torch = pytest.importorskip("torch")
+import torch
 
 from hfr_node.alignment import align
 from hfr_node.backbone import Backbone, Embedder

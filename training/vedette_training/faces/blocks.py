@@ -1,5 +1,6 @@
 """The trainable CAIM block (George and Marcel, eq. 6 to 10). hfr_node.caim is its ONNX twin."""
 
+import math
 from collections.abc import Mapping
 
 import torch
@@ -10,8 +11,8 @@ from hfr_node.graphs import Stage
 from vedette_core.arrays import Array
 from vedette_training.faces.recipes import Recipe
 
-_LIGHT_WIDTH = 16
-_LIGHT_GRID = 7
+_LIGHT_WIDTH = 8
+_LIGHT_GRID = 4
 
 
 class Caim(nn.Module):
@@ -27,7 +28,7 @@ class Caim(nn.Module):
         super().__init__()
         light = recipe.name != "paper"
         width = _LIGHT_WIDTH if light else stage.channels
-        strides = (max(1, stage.side // _LIGHT_GRID), 2) if light else (1, 1)
+        strides = (math.ceil(stage.side / _LIGHT_GRID), 2) if light else (1, 1)
         self.place = Block(tensor=stage.tensor, strides=strides)
         self.first = nn.Conv2d(stage.channels, width, 3, strides[0], padding=1)
         self.second = nn.Conv2d(width, width, 3, strides[1], padding=1)

@@ -146,6 +146,6 @@ def _ablation(
         entries = blocks_alone.embed_all(trial.gallery.faces)
     faces = trial.probes.faces
     results = {name: trial.result(Embedder(graph, blocks, arrays).embed_all(faces), entries)}
-    if recipe == replace(Recipe(), steps=recipe.steps):
+    if recipe == Recipe(blocks=Recipe().block_count, steps=recipe.steps):
         results[f"{name}, no correction"] = trial.result(blocks_alone.embed_all(faces), entries)
     return results

@@ -39,12 +39,14 @@ def fit_adapter(
 ) -> tuple[list[Block], dict[str, Array]]:
     """The blocks and their weights, as hfr_node.caim takes them. `start` are earlier weights."""
     stages = find_stages(graph)
-    if recipe.blocks > len(stages):
+    if recipe.block_count > len(stages):
         raise VedetteError(f"the backbone has only {len(stages)} stages; ask for fewer --blocks")
     device = find_device(device).type
     torch.manual_seed(seed)
     backbone = FrozenBackbone(graph, _precision(device), device)
-    blocks = {stage.tensor: Caim(stage, recipe).to(device) for stage in stages[: recipe.blocks]}
+    blocks = {
+        stage.tensor: Caim(stage, recipe).to(device) for stage in stages[: recipe.block_count]
+    }
     is_paper = recipe.name == "paper"
     batches = Pairs(visible, target, np.random.default_rng(seed)).batches(
         recipe.batch, augment=not is_paper

@@ -15,10 +15,15 @@ class Recipe:
     """
 
     name: RecipeName = "default"
-    blocks: int = 3
+    blocks: int | None = None
     steps: int | None = None
     conditional: bool = True
     adaptive: bool = True
+
+    @property
+    def block_count(self) -> int:
+        usual = 3 if self.name == "paper" else 4
+        return usual if self.blocks is None else self.blocks
 
     @property
     def batch(self) -> int:

@@ -213,7 +213,9 @@ def train(
     modality: ModalityName = "thermal",
     palette: PaletteName = "white_hot",
     recipe: RecipeChoice = "default",
-    blocks: Annotated[int, typer.Option(min=1, help="Stages that get a CAIM block.")] = 3,
+    blocks: Annotated[
+        int | None, typer.Option(min=1, help="Stages that get a block. [default: 4; paper: 3]")
+    ] = None,
     steps: Steps = None,
     face_model: Annotated[
         Path | None, typer.Option(help="Go on from this model and its adapter.")

@@ -14,7 +14,9 @@ from vedette_core.faults.samples import Samples, Storage
 from vedette_core.rig import Sensor
 from vedette_core.samples import OtherJointsError, sample_reader, stamp_ns
 
-PIECE_VALUES = 8_000_000
+PIECE_VALUES = 1_000_000
+# A donor is read until it has either of these.
+_DONOR_SECONDS, _DONOR_BYTES = 300, 64_000_000
 
 
 class Unreadable(NamedTuple):
@@ -84,11 +86,19 @@ def read_samples(
 
 def read_donor(path: Path, name: str, sensor: Sensor) -> Array:
     """The first rows of a sensor in another bag, for the `wrong` fault to play in a loop."""
+    parts: list[Array] = []
     with Bag(path) as bag:
         for _, piece in read_samples(bag, {name: sensor}):
-            if isinstance(piece, Samples) and np.size(piece.values):
-                return piece.values
-    raise VedetteError(
-        f"{path} has no samples on {sensor.bag_topic}; for the fault on {name!r}, "
-        "name a bag of the same rig"
-    )
+            if isinstance(piece, Unreadable) or not piece.values.size:
+                continue
+            if not parts or piece.values.shape[1:] == parts[0].shape[1:]:
+                parts.append(piece.values)
+            seconds = sum(map(len, parts)) / sensor.rate
+            if seconds > _DONOR_SECONDS or sum(part.nbytes for part in parts) > _DONOR_BYTES:
+                break
+    if not parts:
+        raise VedetteError(
+            f"{path} has no samples on {sensor.bag_topic}; for the fault on {name!r}, "
+            "name a bag of the same rig"
+        )
+    return np.concatenate(parts)

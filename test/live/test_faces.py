@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager
 
 import pytest
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
 from vedette_msgs.msg import Decision, Faces
 
@@ -126,6 +127,35 @@ def test_only_while_fusion_reports_the_class(graph, tmp_path):
         count = len(day)
         time.sleep(0.5)
         assert len(day) == count
+
+
+def test_a_thermal_camera_that_freezes_and_misbehaves(graph, tmp_path):
+    graph.start(programs.faces, rig=write_rig(tmp_path), gallery=tmp_path / "g", use_sim_time=True)
+    night = graph.collect(Faces, "faces/night")
+    clock = graph.node.create_publisher(Clock, "/clock", 10)
+    camera = graph.node.create_publisher(Image, "thermal/image_raw", 1)
+    still = scenes.simulated_thermal(scenes.scene([(scenes.head(), 60, 40, 1.4)]))
+
+    def show(seconds, image, state, text="", cut=None):
+        fields = scenes.image_fields(image)
+        message = new_message(IMAGE, **fields | {"data": fields["data"][:cut]})
+        message.header.stamp.sec = 1000 + seconds
+        graph.statuses.clear()
+
+        def reported():
+            clock.publish(Clock(clock=message.header.stamp))
+            camera.publish(message)
+            status = graph.statuses.get("/faces: night", {})
+            handled = cut or (night and night[-1].header == message.header)
+            return handled and status.get("state") == state and text in status["reason"]
+
+        until(reported, f"{state} at {seconds} s")
+        return len(night[-1].faces)
+
+    assert show(0, still, "ok") == show(3, still, "ok") == 1
+    assert show(30, still, "frozen", "frozen for") == 0
+    show(31, still, "invalid", "bytes in rows", cut=-7)
+    assert show(32, still[:, :300].astype("f4"), "ok", "to 300x240 grey float32") == 1
 
 
 def test_a_bad_gallery_stops_the_node_by_name(graph, tmp_path):

@@ -1,5 +1,6 @@
 """The ROS 2 node around FaceStream."""
 
+import ctypes
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
@@ -54,6 +55,8 @@ class FaceNode(ManagedNode):
             device=self.setting("device") or "cpu",
             threads=max(1, self.setting("threads")),
         )
+        # Preparing the networks frees tens of megabytes, which glibc keeps unless it is asked.
+        getattr(ctypes.CDLL(None), "malloc_trim", bool)(0)
         recogniser = self._stream.recogniser
         if not recogniser.entries:
             self.get_logger().info(f"nobody is enrolled in {recogniser.gallery.path} yet")

@@ -18,7 +18,7 @@ TREE_POINTS = 1500
 # Held-out groups are few, so each limit stands well beyond nearly all of their healthy windows.
 _HEALTHY_QUANTILE = 0.995
 _DISTANCE_MARGIN = 1.4
-_LEAST_LOG_ODDS, _MOST_LOG_ODDS = 1.5, 5.0
+_LOG_ODDS_MARGIN, _LEAST_LOG_ODDS, _MOST_LOG_ODDS = 0.25, 1.0, 5.0
 _DISSENT_MARGIN, _LEAST_DISSENT = 1.2, 12.0
 
 Limits = list[dict[str, float]]
@@ -73,7 +73,9 @@ def default_limits(
         "faulty_distance_limit": np.maximum(_high(to_faulty, held_out, 0.98), 0.1),
         "distance_limit": np.maximum(_high(distances, held_out) * _DISTANCE_MARGIN, 0.1),
         "diagnosis_limit": np.clip(
-            _high(fault_log_odds(held_out.signature), held_out), _LEAST_LOG_ODDS, _MOST_LOG_ODDS
+            _high(fault_log_odds(held_out.signature), held_out) + _LOG_ODDS_MARGIN,
+            _LEAST_LOG_ODDS,
+            _MOST_LOG_ODDS,
         ),
         "dissent_limit": np.maximum(_high(dissent, held_out) * _DISSENT_MARGIN, _LEAST_DISSENT),
     }

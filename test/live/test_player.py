@@ -35,7 +35,7 @@ def replay(vedette, tmp_path):
 
 
 def assert_same(live, replayed):
-    """Apart from the first window, which is not full, and the last, which a live run may cut off."""
+    """Apart from the first window, which is not full, and the last, which may be cut off."""
     by_stamp = {line["stamp"]: line for line in (decision.as_json() for decision in live)}
     assert len(replayed) > 10
     for theirs in replayed[1:-1]:

@@ -114,7 +114,7 @@ class Site:
         self._clock.publish(tick)
 
     def play(self, seconds, **alter):
-        """The decisions made meanwhile. `alter[sensor](message)` gives a message, or None to lose it."""
+        """The decisions made meanwhile. `alter[sensor](message)` gives a message or None."""
         known = len(self.decisions)
         for _ in range(to_ns(seconds) // RIG.hop_ns):
             heard = {name: len(self.estimates[name]) for name in SENSORS if name in self.nodes}

@@ -93,7 +93,8 @@ def _replay(score: Score) -> None:
         message = reading_message(sensor, reading)
         messages.append((sensor.bag_topic, reading.arrival_ns, message))
     faulted = FaultInjector([parse_fault(score.fault)], rig, start).stream(messages)
-    score.decisions += Pipeline(FusionModel.load(DEMO_MODEL), rig).decisions(faulted)
+    pipeline = Pipeline(FusionModel.load(DEMO_MODEL), rig)
+    score.decisions += (decision for _, decision in pipeline.decisions(faulted))
     print(*map(decision_line, score.decisions), sep="\n")
 
 

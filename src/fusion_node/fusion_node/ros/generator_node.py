@@ -10,11 +10,15 @@ from fusion_node.generator import Generator
 from fusion_node.messages import estimate_message, estimate_topic
 from fusion_node.records import Estimate
 from fusion_node.ros.model_node import LEVELS, ModelNode
-from vedette_core.errors import VedetteError
+from fusion_node.timing import Timing
+from vedette_core.bags import message_type
+from vedette_core.errors import MessageError, VedetteError
 from vedette_core.names import suggest
 from vedette_core.ros.diagnostics import RateMeter, Status
 from vedette_core.ros.topics import message_class, new_message, sensor_qos
-from vedette_core.units import SECOND
+from vedette_core.units import SECOND, to_ns
+
+_EARLY_NS = 5_000_000
 
 
 class GeneratorNode(ModelNode):
@@ -32,6 +36,8 @@ class GeneratorNode(ModelNode):
             raise VedetteError(f"the `sensor` parameter {self._name!r} is not in the rig; {hint}")
         self._sensor = self.rig.sensors[self._name]
         self._message_type = message_class(self._sensor.type)
+        # Several times faster than rclpy's own conversion, and what replay reads bags with.
+        self._decode = message_type(self._sensor.type).decode
         self._spare: Generator | None = self._new_generator()  # An absent device fails here.
 
     def connect(self) -> None:
@@ -40,11 +46,11 @@ class GeneratorNode(ModelNode):
         qos = sensor_qos(self._sensor)
         if self.setting("reliable"):
             qos.reliability = ReliabilityPolicy.RELIABLE
-        self._inlet = self.listen(self._message_type, self._sensor.topic, self._push, qos)
+        self._inlet = self.listen(self._message_type, self._sensor.topic, self._push, qos, raw=True)
         self._rate = RateMeter(span=max(1.0, 3 / self._sensor.rate))
         self._latest: Estimate | None = None
         self._arrival_ns: int | None = None
-        self._latency_ns = 0
+        self._latency_ns = self._unreadable = 0
 
     @property
     def deadline_ns(self) -> int | None:
@@ -73,7 +79,7 @@ class GeneratorNode(ModelNode):
             "received": counts.received,
             "dropped": counts.dropped + self._inlet.lost,
             "late": counts.late,
-            "invalid": counts.invalid,
+            "invalid": counts.invalid + self._unreadable,
         }
         return [
             Status("OK", "active", {"model": self.model.id}),
@@ -83,7 +89,14 @@ class GeneratorNode(ModelNode):
     def _new_generator(self) -> Generator:
         return Generator(self.model, self.rig, self._name, device=self.setting("device"))
 
-    def _push(self, message: Any, arrival_ns: int) -> None:
+    def _push(self, cdr: bytes, arrival_ns: int) -> None:
+        try:
+            message = self._decode(cdr)
+        except MessageError as error:
+            self._unreadable += 1
+            fix = f"its publisher may have another definition of {self._sensor.type}"
+            self.get_logger().error(f"{error}; {fix}", throttle_duration_sec=30)
+            return
         self._arrival_ns = arrival_ns
         if estimates := self._generator.push(message, arrival_ns):
             self._publish(estimates)
@@ -93,3 +106,11 @@ class GeneratorNode(ModelNode):
         for estimate in estimates:
             self._output.publish(estimate_message(new_message, estimate))
             self._latest = estimate
+            self._rest_after(estimate)
+
+    def _rest_after(self, estimate: Estimate) -> None:
+        """Only a message within one period of the next window's end can close it."""
+        timing = Timing(self.rig.hop_ns)
+        next_end = estimate.stamp_ns + timing.hop
+        on_our_clock = -_EARLY_NS < estimate.clock_offset_ns < timing.grace
+        self.no_hurry_until(on_our_clock * (next_end - to_ns(1 / self._sensor.rate) - _EARLY_NS))

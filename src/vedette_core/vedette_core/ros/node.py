@@ -123,13 +123,19 @@ class ManagedNode(LifecycleNode):
         return Rig.model_validate(model.details["rig"])
 
     def listen(
-        self, message_type: Any, topic: str, callback: Callback, qos: QoSProfile = RELIABLE
+        self,
+        message_type: Any,
+        topic: str,
+        callback: Callback,
+        qos: QoSProfile = RELIABLE,
+        *,
+        raw: bool = False,
     ) -> Inlet:
-        """Call `callback(message, arrival_ns)` until the node is deactivated."""
+        """Call `callback(message, arrival_ns)` until the node is deactivated. `raw` gives bytes."""
         assert self._pump, "listen belongs in connect"
         overrides = self._overrides(topic, "subscription")
         return self._pump.listen(
-            message_type, topic, callback, _copy(qos), qos_overriding_options=overrides
+            message_type, topic, callback, _copy(qos), raw=raw, qos_overriding_options=overrides
         )
 
     def advertise(self, message_type: Any, topic: str, qos: QoSProfile = RELIABLE) -> Any:
@@ -139,6 +145,11 @@ class ManagedNode(LifecycleNode):
             self.create_publisher(message_type, topic, _copy(qos), qos_overriding_options=overrides)
         )
         return self._outlets[-1]
+
+    def no_hurry_until(self, time_ns: int) -> None:
+        """Let messages wait, and come in batches, until then."""
+        if self._pump:
+            self._pump.unhurried_until_ns = time_ns
 
     def now_ns(self) -> int | None:
         """The node's time; None while inactive, or until /clock has been heard."""

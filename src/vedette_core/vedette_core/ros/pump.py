@@ -24,6 +24,7 @@ Callback = Callable[[Any, int], object]
 # However fast /clock ticks, it wakes a node no more often than this.
 _CLOCK_REST_NS = 10_000_000
 _REWIND_NS = SECOND // 4
+_LONGEST_BATCH = 32
 _CLOCK_QOS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
 _CLOCK_FIELDS = (struct.Struct(">4xiI"), struct.Struct("<4xiI"))  # By CDR's byte-order flag.
 
@@ -48,6 +49,8 @@ class Inlet:
     callback: Callback
     received: int = 0
     lost: int = 0
+    _is_timed: bool = False
+    _taken: int = 0
     _sequence: int = 0
     _publisher: object = None
 
@@ -65,14 +68,21 @@ class Inlet:
                 break
             message, info = item
             # Not every middleware gives times of receipt and sequence numbers.
-            taken.append((info.get("received_timestamp") or time.time_ns(), self.callback, message))
+            self._is_timed = bool(received := info.get("received_timestamp"))
+            taken.append((received or time.time_ns(), self.callback, message))
             sequence = info.get("publication_sequence_number") or 0
             publisher = info.get("publisher_gid")
             if sequence > self._sequence + 1 > 1 and publisher == self._publisher:
                 self.lost += sequence - self._sequence - 1
             self._sequence, self._publisher = sequence, publisher
+        self._taken = len(taken)
         self.received += len(taken)
         return taken
+
+    def may_wait_ns(self, gathered_ns: int) -> int:
+        """How long messages may queue, given how long the last batch took to gather."""
+        room = min(self.subscription.qos_profile.depth // 4, _LONGEST_BATCH)
+        return gathered_ns * room // max(self._taken, 1) if self._is_timed and room > 1 else 0
 
 
 class Pump:
@@ -90,6 +100,9 @@ class Pump:
         self._clock: Inlet | None = None
         self._clock_wakes_after = 0
         self.inlets: list[Inlet] = []
+        # Until this wall time no message is urgent. They queue, and come in batches with their
+        # true times of arrival, which costs far less than waking for each.
+        self.unhurried_until_ns = 0
         if sim_time:
             self._clock = self._subscribe(Clock, "/clock", self._set_clock, _CLOCK_QOS, raw=True)
 
@@ -108,7 +121,7 @@ class Pump:
 
         The period is in real seconds, so the chore goes on while /clock stands still.
         """
-        chore_due, previous = 0, 0
+        chore_due, previous, steady = 0, 0, time.monotonic_ns()
         wait_set = None
         while not self._stopped:
             now = self._deliver()
@@ -121,14 +134,14 @@ class Pump:
                 previous = now
                 if deadline is not None and not self._clock:
                     timeout = deadline - time.time_ns()
-            steady = time.monotonic_ns()
+            began, steady = steady, time.monotonic_ns()
             if steady >= chore_due:
                 chore()
                 chore_due, wait_set = steady + int(period * SECOND), None  # It may add inlets.
             wait_set = wait_set or rclpy_implementation.WaitSet(
                 len(self.inlets) + 1, 1, 0, 0, 0, 0, self.node.context.handle
             )
-            self._wait(wait_set, min(timeout, chore_due - steady), steady)
+            self._wait(wait_set, min(timeout, chore_due - steady), steady, steady - began)
 
     def stop(self) -> None:
         """Safe from any thread."""
@@ -175,11 +188,15 @@ class Pump:
                 callback(message, self._sim_ns or 0)
         return self._sim_ns
 
-    def _wait(self, wait_set: Any, timeout_ns: int, steady_ns: int) -> None:
+    def _wait(self, wait_set: Any, timeout_ns: int, steady_ns: int, round_ns: int) -> None:
         wait_set.clear_entities()
         wait_set.add_guard_condition(self._guard.handle)
+        leisure = 0 if self._clock else self.unhurried_until_ns - time.time_ns()
         for inlet in self.inlets:
-            wait_set.add_subscription(inlet.subscription.handle)
+            if leisure > 0 and (nap := inlet.may_wait_ns(round_ns)):
+                timeout_ns = min(timeout_ns, leisure, nap)
+            else:
+                wait_set.add_subscription(inlet.subscription.handle)
         if self._clock and steady_ns >= self._clock_wakes_after:
             wait_set.add_subscription(self._clock.subscription.handle)
         elif self._clock:

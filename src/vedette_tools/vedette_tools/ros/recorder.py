@@ -1,5 +1,6 @@
 """Records a rig's topics, unopened, with the labels that keys or a topic set."""
 
+import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -57,6 +58,7 @@ class Recorder:
             wanted = message_class(source.type)
             self._inlets[topic] = pump.listen(wanted, source.topic, write, qos, raw=True)
         self._rates = {topic: RateMeter() for topic in sources}
+        pump.unhurried_until_ns = sys.maxsize
         pump.listen(String, LABEL_TOPIC, self._on_label, RELIABLE)
 
     @property

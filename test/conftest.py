@@ -37,3 +37,20 @@ def vedette(capsys):
         return Outcome(1, out, err + code) if isinstance(code, str) else Outcome(code, out, err)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def toy_data(tmp_path_factory):
+    """The rig and labels files of `support.toy`."""
+    from support import toy
+
+    return toy.write_data_set(tmp_path_factory.mktemp("toy"))
+
+
+@pytest.fixture(scope="session")
+def toy_model(toy_data):
+    folder = toy_data[0].parent / "model"
+    with pytest.raises(SystemExit) as ended:
+        main(["train", *map(str, toy_data), "--out", str(folder), "--epochs", "15"])
+    assert not ended.value.code
+    return folder

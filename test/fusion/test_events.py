@@ -8,8 +8,8 @@ LABELS = {".": "no_target", "h": "human", "v": "vehicle", "?": None}
 STATES = {".": "ok", "d": "damaged", "n": "never_seen"}
 
 
-def events(labels="", states="", sightings=None):
-    tracker, found = EventTracker(RIG), []
+def events(labels="", states="", sightings=None, rig=RIG):
+    tracker, found = EventTracker(rig), []
     labels, states = labels.ljust(len(states), "."), states.ljust(len(labels), ".")
     for step, (label, state) in enumerate(zip(labels, states, strict=True)):
         if sightings and step in sightings:
@@ -39,6 +39,12 @@ def test_a_sensor_fails_once_and_recovers_once():
         (6, "sensor_failed", "imu"),
         (12, "sensor_recovered", "imu"),
     ]
+
+
+def test_a_cameras_shutter_correction_is_no_failure():
+    rig = Rig(sensors={"imu": SENSOR | {"type": "sensor_msgs/msg/Image"}})
+    assert events(states="..dddddddd..", rig=rig) == []
+    assert events(states="d" * 60, rig=rig) == [(8, "sensor_failed", "imu")]
 
 
 def test_starting_up_is_no_failure_but_never_starting_is():

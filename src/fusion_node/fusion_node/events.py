@@ -9,6 +9,10 @@ from vedette_core.rig import Rig
 
 # Names are kept for one target only, so this is reached only by a target that lasts for ever.
 _MOST_NAMES = 256
+# Thermal cameras freeze for up to this many seconds at each shutter correction.
+_SHUTTER = 3
+# A sensor gets this many seconds, and a window, to start.
+_START_UP = 5
 
 Value = TypeVar("Value")
 
@@ -34,8 +38,12 @@ class EventTracker:
     def __init__(self, rig: Rig) -> None:
         self._background = rig.background_classes
         self._hold = rig.hysteresis
-        # A sensor that is starting has not failed: its first window must fill.
-        self._start_up = math.ceil(rig.window / rig.hop) + math.ceil(5 / rig.hop)
+        self._start_up = math.ceil((rig.window + _START_UP) / rig.hop)
+        self._hold_damage = {
+            name: math.ceil((_SHUTTER + (sensor.window or rig.window)) / rig.hop) + 1
+            for name, sensor in rig.sensors.items()
+            if sensor.kind == "image"
+        }
         self._target: _Steady[str | None] = _Steady(None, None)
         self._working = {name: _Steady(True, True) for name in rig.sensors}
         self._started: set[str] = set()
@@ -57,7 +65,10 @@ class EventTracker:
             works = health.state == "ok"
             if works or health.state in ("damaged", "invalid") or self._windows > self._start_up:
                 self._started.add(name)
-            if name in self._started and self._working[name].changes_to(works, self._hold):
+            hold = self._hold_damage.get(name, 0) if health.state == "damaged" else 0
+            if name in self._started and self._working[name].changes_to(
+                works, max(hold, self._hold)
+            ):
                 if works:
                     events.append(Event(decision.stamp_ns, "sensor_recovered", name))
                 else:

@@ -1,5 +1,6 @@
 """The `vedette` command. A verb's module is imported only when it runs, so help is instant."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -37,6 +38,8 @@ def _overview() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if arguments and arguments[0] in VERBS:
             module = import_module(f"vedette_tools.verbs.{VERBS[arguments[0]][0]}")

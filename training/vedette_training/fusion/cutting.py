@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from vedette_core.errors import MessageError, VedetteError
 from vedette_core.labels import LabelIndex, LabelRow
 from vedette_core.rig import Rig
 from vedette_core.samples import sample_reader
-from vedette_core.units import to_ns
+from vedette_core.units import SECOND, to_ns
 from vedette_training.fusion.store import WindowStore, map_values
 
 _EXAMPLES = 25
@@ -52,18 +53,20 @@ def cut_windows(
     for row in rows:
         if row.split != "test":
             by_bag[row.bag].append(row)
+    if not by_bag:
+        raise VedetteError("every label's split is test; mark some as train")
     layouts = {name: find_layout(rig, name, list(by_bag)) for name in rig.sensors}
-    paths = [scratch / f"{index}.f32" for index in range(len(layouts))]
     blanks = [np.zeros(layout.shape, np.float32) for layout in layouts.values()]
     kept: list[LabelRow] = []
     present, coverage, runs, notes = [], [], [], []
     run = 0
     with ExitStack() as stack:
-        files = [stack.enter_context(path.open("wb")) for path in paths]
+        # The files have no names, so a kill leaves nothing behind.
+        files = [stack.enter_context(TemporaryFile(dir=scratch)) for _ in layouts]
         for done, (path, bag_rows) in enumerate(by_bag.items()):
             progress(done, len(by_bag))
             unusable: dict[tuple[str, str], list[str]] = defaultdict(list)
-            last_end, labelled = 0, 0
+            last_end, labelled = 0, Counter[LabelRow]()
             with Bag(path) as bag:
                 bag.check_rig(rig)
                 index = LabelIndex(bag_rows, bag.start_ns, bag.end_ns)
@@ -73,7 +76,7 @@ def cut_windows(
                     label = index.find(end - to_ns(rig.window), end)
                     if label is None:
                         continue
-                    labelled += 1
+                    labelled[label] += 1
                     usable = [estimate.status == "ok" for estimate in frame.estimates]
                     for estimate in frame.estimates:
                         if estimate.status != "ok":
@@ -90,19 +93,24 @@ def cut_windows(
                     present.append(usable)
                     coverage.append([estimate.coverage for estimate in frame.estimates])
                 notes += bag.warnings
-            if not labelled:
-                notes.append(f"{path}: no {rig.window:g} s window fits inside its labels")
+                length = (bag.end_ns - bag.start_ns) / SECOND
             notes += [
-                f"{path}: {name} is {status} in {len(why)} of {labelled} windows ({why[-1]})"
+                f"labels row {row.line}: no {rig.window:g} s window fits from {row.span[0]:g} "
+                f"to {min(row.span[1], length):g} s of {path}, which lasts {length:g} s"
+                for row in bag_rows
+                if row not in labelled
+            ]
+            notes += [
+                f"{path}: {name} is {status} in {len(why)} of {labelled.total()} windows ({why[-1]})"
                 for (name, status), why in unusable.items()
             ]
-    if not kept:
-        cause = notes[0] if notes else "every row's split is test"
-        raise VedetteError(f"no usable window to train on: {cause}")
+        if not kept:
+            raise VedetteError(f"no usable window to train on: {notes[0]}")
+        maps = [map_values(*pair) for pair in zip(files, layouts.values(), strict=True)]
     return WindowStore(
         rig=rig,
         layouts=list(layouts.values()),
-        values=[map_values(*pair) for pair in zip(paths, layouts.values(), strict=True)],
+        values=maps,
         present=np.array(present),
         coverage=np.array(coverage, np.float32),
         labels=np.array([rig.classes.index(row.label) for row in kept]),

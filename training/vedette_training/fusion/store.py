@@ -1,15 +1,13 @@
 """Labelled windows on disk, so that training data may be larger than memory."""
 
 from dataclasses import dataclass
-from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from fusion_node.front_end import Layout
 from vedette_core.arrays import Array, Bools, Floats, Ints
 from vedette_core.rig import Rig
-
-SPLITS = ("train", "validation", "test")
 
 
 @dataclass
@@ -35,5 +33,6 @@ class WindowStore:
         return np.flatnonzero(self.splits == split)
 
 
-def map_values(path: Path, layout: Layout) -> Floats:
-    return np.memmap(path, np.float32, "r").reshape(-1, *layout.shape)
+def map_values(file: IO[bytes], layout: Layout) -> Floats:
+    file.flush()
+    return np.memmap(file, np.float32, "r").reshape(-1, *layout.shape)

@@ -1,6 +1,5 @@
 """From a rig and its labels to a model folder."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -53,10 +52,9 @@ def train(
     check_destination(out, kind=KIND, format=FORMAT)
     out.parent.mkdir(parents=True, exist_ok=True)
     # Beside the output, since the system's temporary folder is often held in memory.
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}.") as scratch:
-        store = cut_windows(rig, rows, Path(scratch), observer.reading)
-        observer.found(survey(store), store.notes)
-        model = train_on_windows(store, recipe, seed=seed, device=where, observer=observer)
+    store = cut_windows(rig, rows, out.parent, observer.reading)
+    observer.found(survey(store), store.notes)
+    model = train_on_windows(store, recipe, seed=seed, device=where, observer=observer)
     return replace(model, id=model.save(out))
 
 

@@ -1,0 +1,95 @@
+import csv
+import json
+import shutil
+
+import pytest
+import yaml
+
+from support import toy
+from vedette_core.bags import Bag
+
+
+@pytest.fixture
+def bag(toy_data):
+    return toy_data[0].parent / "4_1.mcap"
+
+
+@pytest.fixture
+def replay(vedette, toy_model, tmp_path):
+    def run(*arguments, out="out.jsonl"):
+        outcome = vedette("replay", toy_model, *arguments, "--out", tmp_path / out)
+        assert outcome.code == 0, outcome.err
+        return tmp_path / out
+
+    return run
+
+
+def lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_a_line_holds_the_documented_fields(replay, bag):
+    line = lines(replay(bag))[-1]
+    assert (line["bag"], line["stamp"], line["label"]) == (str(bag), 1_700_000_020, toy.CLASSES[1])
+    assert list(line["probabilities"]) == toy.CLASSES
+    assert 0 <= line["conflict"] < line["doc"] <= 1
+    assert line["sensors"]["left"].keys() >= {"state", "damage", "doc"}
+
+
+def test_each_bag_starts_from_a_clean_state(replay, bag):
+    twice = lines(replay(bag, bag))
+    assert twice[:40] == twice[40:]
+    assert [event["kind"] for line in twice for event in line["events"]] == ["target_began"] * 2
+
+
+def test_a_spreadsheet_gets_names_as_text(replay, bag):
+    with replay(bag, out="out.CSV").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    assert rows[-1]["label"] == "'=ånimal [b]"
+    assert float(rows[-1]["p(=ånimal [b])"]) > 0.8
+    assert rows[-1]["state(camera)"] == "ok"
+
+
+def test_a_bag_of_results_lines_up_with_its_input(replay, bag):
+    with Bag(replay(bag, out="out.mcap")) as results, Bag(bag) as source:
+        assert results.topics["/fusion/decision"].count == 40
+        assert results.topics["/fusion/events"].count == 1
+        assert results.end_ns == source.end_ns
+
+
+def test_a_fault_is_injected_for_its_span(replay, bag):
+    states = [
+        line["sensors"]["left"]["state"]
+        for line in lines(replay(bag, "--fault", "left:stuck@5-10"))
+    ]
+    assert (states[5], states[16], states[30]) == ("ok", "damaged", "ok")
+
+
+def test_a_topic_that_the_bag_lacks_is_named(vedette, toy_model, bag, tmp_path):
+    sensors = toy.RIG["sensors"] | {"left": toy.RIG["sensors"]["left"] | {"topic": "lef"}}
+    (tmp_path / "rig.yaml").write_text(yaml.safe_dump(toy.RIG | {"sensors": sensors}))
+    out = tmp_path / "out.jsonl"
+    outcome = vedette("replay", toy_model, bag, "--rig", tmp_path / "rig.yaml", "--out", out)
+    assert "has no /lef" in outcome.err
+    assert lines(out)[-1]["sensors"]["left"]["state"] == "never_seen"
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.csv", "out.mcap"])
+def test_a_bad_second_bag_leaves_the_earlier_output_alone(vedette, toy_model, bag, tmp_path, name):
+    (tmp_path / name).write_text("earlier")
+    outcome = vedette("replay", toy_model, bag, tmp_path / "absent", "--out", tmp_path / name)
+    assert outcome.code
+    assert "absent" in outcome.err
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "earlier")]
+
+
+def test_the_input_is_never_overwritten(vedette, toy_model, bag, tmp_path):
+    copy = shutil.copy(bag, tmp_path)
+    assert "would alter the bag" in vedette("replay", toy_model, copy, "--out", copy).err
+
+
+def test_wrong_arguments_name_the_remedy(vedette, toy_data, toy_model, bag, tmp_path):
+    assert ".jsonl, .csv, .mcap" in vedette("replay", toy_model, bag, "--out", "out.txt").err
+    out = ("--out", tmp_path / "out.csv")
+    assert "give the model folder" in vedette("replay", toy_data[0], bag, *out).err
+    assert "has no manifest.json" in vedette("replay", tmp_path, bag, *out).err

@@ -61,9 +61,9 @@ def test_other_spellings_give_the_same_rig(load, old, new):
 
 
 def test_names_that_look_like_values_stay_text(load):
-    text = "classes: [yes, no, on, 007, 1e3, 1:30, null, 2024-01-01]\n"
+    text = "classes: [yes, no, on, 007, 1e3, 1:30, null, 2024-01-01, -1, 1]\n"
     rig = load(text + "sensors:\n  1: {topic: a, type: std_msgs/Float32, rate: 1, fields: data}")
-    assert rig.classes == ("yes", "no", "on", "007", "1e3", "1:30", "null", "2024-01-01")
+    assert rig.classes == ("yes", "no", "on", "007", "1e3", "1:30", "null", "2024-01-01", "-1", "1")
     assert rig.sensors["1"].fields == ("data",)
 
 
@@ -126,7 +126,7 @@ def test_sizes_beyond_the_limits_are_refused(load):
     for text, message in [
         (f"sensors:\n{sensors}", "limit of 128"),
         (f"classes: {list(range(257))}", "limit of 256"),
-        ("#" * (2**20 + 1), "limit of 1 MB"),
+        ("#" * (2**18 + 1), "limit of 256 kB"),
         (f"a0: &a0 x\n{aliases}", "too many nested values"),
         ("a: &a [*a]", "too many nested values"),
     ]:

@@ -82,7 +82,9 @@ def test_a_custom_type_needs_no_code():
 
 
 def test_joints_are_followed_by_name_and_other_publishers_are_told_apart():
-    sensor, message = make("sensor_msgs/JointState", ["position"], **JOINTS)
+    sensor, message = make(
+        "sensor_msgs/JointState", ["position[arm.1]", "position.wrist"], **JOINTS
+    )
     read = sample_reader(sensor)
     reordered = new_message(sensor.type, name=["arm.1", "wrist"], position=[2, 1])
     assert read(message) == read(reordered)
@@ -91,6 +93,23 @@ def test_joints_are_followed_by_name_and_other_publishers_are_told_apart():
     with pytest.raises(MessageError, match=r"no joint 'arm\.1'") as caught:
         read(new_message(sensor.type, name=["wrist"], position=[0]))
     assert not isinstance(caught.value, OtherJointsError)
+
+
+def test_publishers_that_share_a_topic_need_named_joints():
+    sensor, message = make("sensor_msgs/JointState", ["position"], **JOINTS)
+    read = sample_reader(sensor)
+    read(message)
+    with pytest.raises(MessageError, match="name yours in `fields`"):
+        read(new_message(sensor.type, name=["hip", "knee"], position=[0, 0]))
+
+
+def test_a_list_that_grows_is_not_cut_to_fit():
+    sensor, message = make("geometry_msgs/Polygon", points=[XYZ])
+    read = sample_reader(sensor)
+    assert [len(read(one)) for one in (message, new_message(sensor.type, points=[XYZ] * 2))] == [
+        3,
+        6,
+    ]
 
 
 def test_another_publisher_may_come_first():

@@ -15,7 +15,7 @@ from vedette_core.resources import CONFIG
 pytest.importorskip("torch")
 
 TUTORIAL = (Path(__file__).parents[2] / "docs/tutorial.md").read_text(encoding="utf-8")
-SHORTENED = {"train": ["--epochs", "3"], "watch": ["--duration", "3"]}
+SHORTENED = {"train": ["--epochs", "3"], "watch": ["--duration", "6"]}
 LIVE_VERBS = ("doctor", "watch", "record")
 
 

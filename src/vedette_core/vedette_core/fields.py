@@ -107,7 +107,8 @@ def assign(message: Any, path: Path, values: Any) -> None:
     *above, last = path
     if type(last) is str:
         owner = follow(message, tuple(above))
-        declared = getattr(owner, "get_fields_and_field_types", dict)().get(last, "")
+        types: dict[str, str] = getattr(owner, "get_fields_and_field_types", dict)()
+        declared = types.get(last, "")
         if re.fullmatch(r"u?int\d+", declared):
             values = like(np.empty(0, declared), values)
         setattr(owner, last, like(getattr(owner, last), values))
@@ -116,6 +117,13 @@ def assign(message: Any, path: Path, values: Any) -> None:
     whole = as_numbers(getattr(owner, str(above[-1]))).astype(float)
     whole[np.arange(len(whole))[_position(last, owner)]] = np.squeeze(values)
     assign(message, tuple(above), whole)
+
+
+def joint_index(owner: Any, joint: str) -> int:
+    names = _joint_names(owner)
+    if joint not in names:
+        raise NoJointError(f"there is no joint {joint!r}; {suggest(joint, names)}")
+    return names.index(joint)
 
 
 def as_numbers(value: Any) -> Any:
@@ -158,12 +166,7 @@ def _joint_names(owner: Any) -> list[str]:
 
 
 def _position(step: Step, owner: Any) -> int | slice:
-    if not isinstance(step, str):
-        return step
-    names = _joint_names(owner)
-    if step not in names:
-        raise NoJointError(f"there is no joint {step!r}; {suggest(step, names)}")
-    return names.index(step)
+    return joint_index(owner, step) if isinstance(step, str) else step
 
 
 def _pick(array: Any, step: Step, owner: Any) -> Any:

@@ -19,6 +19,7 @@ from vedette_core.limits import MAX_LABELS_BYTES
 from vedette_core.names import fold, suggest
 from vedette_core.splits import Split, choose_splits
 from vedette_core.tables import (
+    DecimalMarks,
     Header,
     escape_cell,
     find_header,
@@ -98,16 +99,17 @@ def load_labels(path: Path, classes: Sequence[str]) -> list[LabelRow]:
     parser = _RowParser(path, header, classes)
     rows = []
     for line, cells in rows_after(path, text, header):
-        if is_comment(cells[0]) and not (path.parent / cells[0]).exists():
+        if is_comment(cells[0]) and not os.path.exists(path.parent / cells[0]):  # noqa: PTH110
             continue
         try:
             rows.append(parser.parse(line, cells))
         except ValueError as error:
             raise row_error(path, line, str(error)) from None
+    parser.marks.check()
     if not rows:
         raise VedetteError(f"{path} has no rows below its header; label some stretches of a bag")
     rows = _with_groups(path, rows)
-    _check_overlaps(path, rows)
+    _check_times(path, rows)
     return _with_splits(path, rows)
 
 
@@ -139,6 +141,7 @@ class _RowParser:
     def __init__(self, path: Path, header: Header, classes: Sequence[str]) -> None:
         self._folder = path.parent
         self._header = header
+        self.marks = DecimalMarks(path, header.delimiter)
         self._classes = {fold(name): name for name in classes}
         self._bags: dict[str, Path] = {}
         self._first_spelling: dict[Path, Path] = {}
@@ -160,8 +163,8 @@ class _RowParser:
             _split(cell["split"]),
             line,
         )
-        if row.span[1] <= row.span[0]:
-            raise ValueError(f"end ({row.end:g}) must come after start ({row.span[0]:g})")
+        self.marks.note(cell["start"], line)
+        self.marks.note(cell["end"], line)
         return row
 
     def _bag(self, cell: str) -> Path:
@@ -170,7 +173,7 @@ class _RowParser:
         if cell not in self._bags:
             bag = self._folder / os.path.expanduser(cell.replace("\\", "/"))  # noqa: PTH111
             if not os.path.exists(bag):  # noqa: PTH110
-                beside = [file.name for file in bag.parent.glob("*")] if bag.parent.is_dir() else []
+                beside = next((folders + files for _, folders, files in os.walk(bag.parent)), [])
                 hint = suggest(bag.name, beside) if beside else "paths start at the labels file"
                 raise ValueError(f"there is no bag at {bag}; {hint}")
             self._bags[cell] = self._first_spelling.setdefault(bag.resolve(), bag)
@@ -190,11 +193,6 @@ class _RowParser:
 def _seconds(column: str, cell: str) -> float | None:
     if not cell:
         return None
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
-        raise ValueError(
-            f"the comma in {column} {cell!r} may mark decimals or thousands; "
-            f"write {cell.replace(',', '.')} or {cell.replace(',', '')}"
-        )
     seconds = parse_seconds(cell)
     if seconds is None or not 0 <= seconds < _LONGEST_BAG_S:
         raise ValueError(
@@ -229,9 +227,12 @@ def _with_groups(path: Path, rows: list[LabelRow]) -> list[LabelRow]:
     return filled
 
 
-def _check_overlaps(path: Path, rows: list[LabelRow]) -> None:
+def _check_times(path: Path, rows: list[LabelRow]) -> None:
     furthest: dict[Path, LabelRow] = {}
     for row in sorted(rows, key=lambda row: row.span):
+        if row.span[1] <= row.span[0]:
+            problem = f"end ({row.end:g}) must come after start ({row.span[0]:g})"
+            raise row_error(path, row.line, problem)
         other = furthest.get(row.bag)
         if other and row.span[0] < other.span[1]:
             for column in ("label", "group"):

@@ -23,7 +23,9 @@ def topic_token(name: str) -> str:
 
 def fold(name: str) -> str:
     """The form in which two spellings of one name are equal: any case, any word separator."""
-    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
+    name = unicodedata.normalize("NFKC", name).casefold().replace("_", " ")
+    # A hyphen between words separates them; in -1 or A- it is part of the name.
+    return " ".join(re.sub(r"(?<=\w)-(?=\w)", " ", name).split())
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

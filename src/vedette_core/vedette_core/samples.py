@@ -18,6 +18,8 @@ from vedette_core.fields import (
     as_numbers,
     assign,
     follow,
+    joint_index,
+    parse_field,
     resolve,
     usual_fields,
 )
@@ -126,8 +128,13 @@ def _getter(sensor: Sensor, message: Any) -> Reader:
         )
     if sensor.type in _RANGERS:
         return partial(_read_ranger, paths, *_RANGERS[sensor.type])
-    if any(isinstance(step, Joint) for path in paths for step in path):
-        return _joint_getter(paths)
+    if hasattr(message, "name") and all(
+        [type(step) for step in path] == [str, Joint] for path in paths
+    ):
+        return _joint_getter(sensor, paths)
+    if any(isinstance(step, int) for path in paths for step in path[:-1]):
+        # A list of messages may change length, and only resolving it again shows that.
+        return lambda message: _read_paths(field_paths(sensor, message), message)
     if all(type(step) is str for path in paths for step in path):
         get = attrgetter(*(".".join(map(str, path)) for path in paths))
         if all(isinstance(value, int | float) for value in found):
@@ -141,18 +148,23 @@ def _read_paths(paths: list[Path], message: Any) -> Array:
     return np.concatenate([as_numbers(follow(message, path)) for path in paths])
 
 
-def _joint_getter(paths: list[Path]) -> Reader:
-    if not all(len(path) == 2 and isinstance(path[1], Joint) for path in paths):
-        return partial(_read_paths, paths)
+def _joint_getter(sensor: Sensor, paths: list[Path]) -> Reader:
+    """For paths of the form (array, joint). Their places are found again if the names change."""
     wanted = {path[1] for path in paths}
+    is_explicit = bool(sensor.fields) and all(len(parse_field(f)) > 1 for f in sensor.fields)
+    names: list[str] = []
+    places: list[tuple[str, int]] = []
 
     def read(message: Any) -> list[float]:
-        try:
-            return [follow(message, path) for path in paths]
-        except NoJointError as error:
-            if wanted.isdisjoint(getattr(message, "name", wanted)):
-                raise OtherJointsError(*error.args) from None
-            raise
+        nonlocal names, places
+        if message.name != names:
+            if not is_explicit and not wanted.issuperset(message.name):
+                raise MessageError("its messages list different joints; name yours in `fields`")
+            if wanted.isdisjoint(message.name):
+                raise OtherJointsError("the message has none of this sensor's joints")
+            places = [(str(array), joint_index(message, str(joint))) for array, joint in paths]
+            names = list(message.name)
+        return [getattr(message, array)[index] for array, index in places]
 
     return read
 

@@ -73,6 +73,8 @@ class _Document:
         if self._values > _MOST_VALUES or len(place) > _DEEPEST:
             raise self.error(place[:1], "too many nested values; check its aliases")
         if isinstance(node, yaml.ScalarNode):
+            if re.search(r"[\ud800-\udfff]", node.value):
+                raise self.error(place, "holds half of a \\u pair; type the character itself")
             absent = node.value in _NULLS and not node.style and isinstance(place[-1], str)
             return None if absent else node.value
         if isinstance(node, yaml.SequenceNode):

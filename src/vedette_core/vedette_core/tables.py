@@ -15,6 +15,7 @@ DELIMITERS = ",;\t|"
 _LINES_SEARCHED_FOR_HEADER = 50
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)", re.ASCII)
 
 
@@ -24,6 +25,34 @@ class Header(NamedTuple):
     line: int
     delimiter: str
     names: list[str]
+
+
+class DecimalMarks:
+    """Decides from all of a file's numbers whether `1,250` or `1.250` can be read as a decimal."""
+
+    def __init__(self, path: Path, delimiter: str) -> None:
+        self._path = path
+        self._proven: set[str] = set()
+        self._doubtful: dict[str, tuple[int, str]] = {}
+        self._usual = ".," if delimiter == ";" else "."
+
+    def note(self, cell: str, line: int) -> None:
+        if mark := "," if "," in cell else "." * ("." in cell):
+            if _GROUPED.fullmatch(cell):
+                self._doubtful.setdefault(mark, (line, cell))
+            else:
+                self._proven.add(mark)
+
+    def check(self) -> None:
+        is_alone = not self._proven and len(self._doubtful) == 1
+        for mark, (line, cell) in self._doubtful.items():
+            if mark not in self._proven and not (is_alone and mark in self._usual):
+                raise row_error(
+                    self._path,
+                    line,
+                    f"the mark in {cell!r} may group thousands; save the file with no thousands "
+                    "separators and with decimal points",
+                )
 
 
 def escape_cell(text: str) -> str:
@@ -74,6 +103,8 @@ def rows_after(path: Path, text: str, header: Header) -> Iterator[tuple[int, lis
     line = header.line + 1
     try:
         for row in reader:
+            if header.line + reader.line_num > line and _holds_a_row(row, header):
+                raise csv.Error("a cell runs on into the next rows")
             if any(cells := [cell.strip() for cell in row]):
                 yield line, cells
             line = header.line + reader.line_num + 1
@@ -93,6 +124,11 @@ def parse_seconds(cell: str) -> Decimal | None:
         minutes = int(clock[1] or 0) * 60 + int(clock[2])
         return minutes * 60 + Decimal(clock[3].replace(",", "."))
     return parse_number(re.sub(r"\s*(s|secs?|seconds?)$", "", cell, flags=re.IGNORECASE))
+
+
+def _holds_a_row(cells: list[str], header: Header) -> bool:
+    later_lines = (line for cell in cells for line in cell.split("\n")[1:])
+    return any(line.count(header.delimiter) >= max(1, len(cells) - 1) for line in later_lines)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

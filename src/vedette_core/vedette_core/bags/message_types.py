@@ -54,7 +54,8 @@ class MessageType:
         # As rclpy's messages do, these say what their fields are, and how wide each number is.
         for nested, (_, members) in self._store.fielddefs.items():
             declared = {key: of[0] if kind == Nodetype.BASE else "" for key, (kind, of) in members}
-            self._store.types[nested].get_fields_and_field_types = staticmethod(declared.copy)
+            message_class: Any = self._store.types[nested]
+            message_class.get_fields_and_field_types = staticmethod(declared.copy)
         self.decode: Decoder = compile_decoder(name, self._store.fielddefs, self._store.types)
 
     @cached_property

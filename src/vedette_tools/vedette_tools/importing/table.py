@@ -14,14 +14,21 @@ from vedette_core.arrays import Floats, Ints
 from vedette_core.errors import VedetteError
 from vedette_core.limits import MAX_CSV_BYTES
 from vedette_core.names import fold
-from vedette_core.tables import Header, find_header, is_comment, parse_number, row_error, rows_after
+from vedette_core.tables import (
+    DecimalMarks,
+    Header,
+    find_header,
+    is_comment,
+    parse_number,
+    row_error,
+    rows_after,
+)
 from vedette_core.text_files import read_text
 from vedette_tools.importing.description import Source
 from vedette_tools.importing.times import TimeError, parse_times
 
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none")
 _WORDS = {"inf": math.inf, "+inf": math.inf, "-inf": -math.inf, "true": 1.0, "false": 0.0}
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _MOST_TITLE_ROWS = 50
 
 
@@ -150,7 +157,7 @@ def _read_carefully(path: Path, text: str, layout: _Layout) -> _Cells:
             labels.append("" if layout.label is None else cells[layout.label])
     if not lines:
         raise VedetteError(f"{path} has no values in column {layout.values[0] + 1}")
-    numbers.check_marks()
+    numbers.marks.check()
     return _Cells(lines, times, np.array(values), labels)
 
 
@@ -160,9 +167,7 @@ class _NumberParser:
     def __init__(self, path: Path, text: str, delimiter: str) -> None:
         self._path = path
         self._may_hold_commas = ('"' if delimiter == "," else ",") in text
-        self._decimal_marks: set[str] = set()
-        self._doubtful: dict[str, tuple[int, str]] = {}
-        self._usual_mark = "," if delimiter == ";" else "."
+        self.marks = DecimalMarks(path, delimiter)
 
     def parse_row(self, cells: list[str], columns: list[int], line: int) -> list[float]:
         if not self._may_hold_commas:
@@ -178,22 +183,5 @@ class _NumberParser:
             raise row_error(
                 self._path, line, f"{problem}; write it like -1234.5, with nothing else"
             )
-        if mark := "," if "," in cell else "." * ("." in cell):
-            if _GROUPED.fullmatch(cell):
-                self._doubtful.setdefault(mark, (line, cell))
-            else:
-                self._decimal_marks.add(mark)
+        self.marks.note(cell, line)
         return float(number)
-
-    def check_marks(self) -> None:
-        for mark, (line, cell) in self._doubtful.items():
-            is_alone = not self._decimal_marks and len(self._doubtful) == 1
-            if mark not in self._decimal_marks and not (
-                is_alone and mark in (".", self._usual_mark)
-            ):
-                raise row_error(
-                    self._path,
-                    line,
-                    f"the mark in {cell!r} may group thousands; save the file with no thousands "
-                    "separators and with decimal points",
-                )

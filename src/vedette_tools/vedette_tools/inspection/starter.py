@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from vedette_core import limits
 from vedette_core.audio import locate_samples
 from vedette_core.errors import MessageError
-from vedette_core.fields import as_numbers, follow, resolve, usual_fields
+from vedette_core.fields import Joint, as_numbers, follow, resolve, usual_fields
 from vedette_core.names import fold, printable
 from vedette_core.rig import Sensor
 from vedette_core.samples import OtherJointsError, sample_reader
@@ -133,7 +133,8 @@ def _useful_fields(survey: TopicSurvey) -> tuple[str, ...]:
     first = survey.examples[0]
     usual = usual_fields(survey.type, first)
     paths = [path for name in usual for path in resolve(first, name)]
-    if len(paths) > _MOST_FIELDS_SPELT_OUT:
+    has_joints = any(isinstance(path[-1], Joint) for path in paths)
+    if len(paths) > _MOST_FIELDS_SPELT_OUT and not has_joints:
         return usual
 
     def is_filled(path: Any) -> bool:

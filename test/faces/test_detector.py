@@ -1,6 +1,9 @@
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
 from hfr_node.alignment import TEMPLATE, placement, similarity
 from hfr_node.frames import Frame
@@ -93,3 +96,16 @@ def test_false_colour_is_noticed_unless_declared(data_dir):
     assert Frame.of(image, "thermal").false_colour
     assert not Frame.of(image, "thermal", "iron").false_colour
     assert len(detect(image, "thermal", "iron")) == 1
+
+
+@given(
+    st.sampled_from(["u1", "i1", "u2", "i2", "i4", "f4", "f8"]).flatmap(
+        lambda dtype: arrays(dtype, st.sampled_from([(1, 7), (40, 33), (40, 33, 3)]))
+    ),
+    st.sampled_from([("visible", "white_hot"), ("thermal", "black_hot"), ("thermal", "jet")]),
+)
+@pytest.mark.filterwarnings("error")
+def test_any_pixels_can_be_searched_and_drawn(image, camera):
+    frame = Frame.of(image, *camera)
+    assert all(np.isfinite(face.box).all() for face in recogniser().detector.detect(frame))
+    assert frame.picture().shape == (*image.shape[:2], 3)

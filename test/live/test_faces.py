@@ -12,11 +12,12 @@ from contextlib import contextmanager
 import pytest
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
-from vedette_msgs.msg import Decision, Faces
+from vedette_msgs.msg import Decision, Event, Faces
 
 from support import face_scenes as scenes
 from support.faces import add_person, needs_models, orl
 from vedette_core import programs
+from vedette_core.resources import CONFIG, DEMO_MODEL
 from vedette_core.ros import vision
 from vedette_core.ros.topics import new_message
 from vedette_core.settings_types import IMAGE
@@ -156,6 +157,15 @@ def test_a_thermal_camera_that_freezes_and_misbehaves(graph, tmp_path):
     assert show(30, still, "frozen", "frozen for") == 0
     show(31, still, "invalid", "bytes in rows", cut=-7)
     assert show(32, still[:, :300].astype("f4"), "ok", "to 300x240 grey float32") == 1
+
+
+def test_names_reach_fusions_events(graph, tmp_path):
+    rig = write_rig(tmp_path, more=(CONFIG / "demo.yaml").read_text())
+    gallery = add_person(tmp_path / "gallery.db", "Grace", scenes.head())
+    events = graph.collect(Event, "fusion/events")
+    graph.vedette("run", rig, "--model", DEMO_MODEL, "--simulate", "--gallery", gallery)
+    with cameras(graph, scenes.head):
+        until(lambda: any(event.names == ["Grace"] for event in events), "a name", timeout=90)
 
 
 def test_a_bad_gallery_stops_the_node_by_name(graph, tmp_path):

@@ -22,6 +22,7 @@ SEEN = "seen"
 TRAINED_ON = "trained_on"
 MEANS = "means"
 _MOST_IMAGES_A_PERSON = 20
+_MOST_IMAGES = 4000
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,5 @@ def _some(faces: FaceSet) -> FaceSet:
     """Evenly spread images of each person, so that nobody outweighs the rest."""
     order = np.random.default_rng(0).permutation(len(faces))
     people = np.unique(faces.people)
-    return faces.rows(
-        np.concatenate([order[faces.people[order] == p][:_MOST_IMAGES_A_PERSON] for p in people])
-    )
+    each = min(_MOST_IMAGES_A_PERSON, max(1, _MOST_IMAGES // len(people)))
+    return faces.rows(np.concatenate([order[faces.people[order] == p][:each] for p in people]))

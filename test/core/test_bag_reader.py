@@ -195,6 +195,15 @@ def test_split_files_and_overlapping_chunks_come_in_time_order(tmp_path):
     assert read_indices(tmp_path) == (list(range(COUNT)), [])
 
 
+def test_messages_logged_before_simulated_time_began_are_kept(tmp_path):
+    with BagWriter(tmp_path / "a.mcap") as writer:
+        for log_ns in (0, 5):
+            writer.write("/a", JOY.name, log_ns, joy(0))
+            writer.flush()
+    with Bag(writer.path) as bag:
+        assert [log_ns for _, log_ns, _ in bag.messages()] == [0, 5]
+
+
 def test_lost_parts_of_a_split_bag_are_reported(tmp_path):
     write_mcap(tmp_path / "run_0.mcap", range(10))
     (tmp_path / "run_2.mcap").touch()

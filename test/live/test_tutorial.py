@@ -62,5 +62,5 @@ def test_the_tutorial(data_dir, vedette, graph, tmp_path, monkeypatch):
     assert "imu_gyro" in printed["watch"]
     assert Path("tutorial/report/report.html").exists()
     assert len(Path("tutorial/snow.csv").read_text().splitlines()) > 40
-    (recorded,) = load_labels(Path("tutorial/recordings/labels.csv"), ["snow"])
+    (recorded,) = load_labels(Path("tutorial/recordings/labels.csv"), ["flooring"])
     assert recorded.bag.name == "first"

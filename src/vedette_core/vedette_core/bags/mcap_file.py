@@ -81,8 +81,9 @@ class McapFile(Storage):
             elif opcode == _STATISTICS:
                 (length,) = struct.unpack_from("<I", summary, at + 42)
                 self.counts.update(dict(struct.iter_unpack("<HQ", summary[at + 46 :][:length])))
-        # A chunk that holds only definitions has no times.
-        self.blocks = [block for block in self.blocks if block.end_ns] or self.blocks
+        # Times of zero mark a chunk with no messages, or one from before simulated time began.
+        everything = dict.fromkeys(self.channels)
+        self.blocks = [one for one in self.blocks if one.end_ns or self.read(one, everything)]
         return bool(self.blocks and self.counts and self.counts.keys() <= self.channels.keys())
 
     def _scan(self) -> None:

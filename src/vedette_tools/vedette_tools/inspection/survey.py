@@ -16,6 +16,7 @@ from vedette_core.rig import kind_of
 from vedette_core.units import SECOND
 
 _EXAMPLES = 40
+_EXAMPLE_BYTES = 4 << 20
 _GAP_IN_USUAL_STEPS = 3
 # The stamp of a header that comes first, by the byte order in CDR's second byte.
 _STAMPS = (struct.Struct(">4xiI").unpack_from, struct.Struct("<4xiI").unpack_from)
@@ -53,10 +54,12 @@ class _Collector:
         self._is_stamped = self._type.starts_with_header
         examples = 1 if kind_of(survey.type) == "image" else _EXAMPLES
         self._stride = -(-survey.count // examples)
+        self._example_bytes = 0
 
     def add(self, log_ns: int, cdr: bytes) -> None:
         try:
-            if len(self.log_times) % self._stride == 0:
+            if len(self.log_times) % self._stride == 0 and self._example_bytes < _EXAMPLE_BYTES:
+                self._example_bytes += len(cdr)
                 self.survey.examples.append(self._type.decode(cdr))
             if self._is_stamped:
                 sec, nanosec = _STAMPS[cdr[1]](cdr)

@@ -70,7 +70,7 @@ def test_keys_and_a_topic_label_a_recording_that_replays(demo, vedette, tmp_path
     labeller.publish(String(data="Vehicle"))
     until(lambda: terminal.shows("label: vehicle") and terminal.shows(r"Recording [4-9] s"))
     terminal.press("q")
-    until(lambda: terminal.shows("with 3 labelled stretches"))
+    until(lambda: terminal.shows("with 3 labels in"))
     assert terminal.process.wait(10) == 0
 
     assert (tmp_path / "labels.csv").read_text().startswith(before)
@@ -130,7 +130,7 @@ def test_watch_draws_the_decision_and_each_sensor(demo):
 
 
 def test_watch_says_where_fusion_runs(demo):
-    watch = demo.vedette("watch", "--namespace", "wrong", "--duration", 2.5)
+    watch = demo.vedette("watch", "--namespace", "wrong", "--duration", 5)
     assert watch.wait(40) == 1
     assert "Fusion runs with --namespace /." in watch.output
 

@@ -1,6 +1,7 @@
 """Bags through the live nodes give what replay gives."""
 
 import json
+import os
 import time
 
 import pytest
@@ -20,7 +21,7 @@ from vedette_core.resources import DEMO_MODEL
 @pytest.fixture(scope="module")
 def bag(tmp_path_factory):
     """One scene or two: about ten seconds."""
-    return write_data_set(PERIMETER, tmp_path_factory.mktemp("bags"), runs=1, seconds=9, seed=7)[
+    return write_data_set(PERIMETER, tmp_path_factory.mktemp("bags"), runs=1, seconds=7, seed=7)[
         0
     ].bag
 
@@ -31,6 +32,15 @@ def replay(vedette, tmp_path):
         assert vedette("replay", model, bag, "--out", tmp_path / "out.jsonl", *options).code == 0
         return [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
 
+    return run
+
+
+def play(graph, *arguments):
+    """Paused until this test's own subscription has been discovered too."""
+    run = graph.vedette("run", *arguments, "--paused")
+    graph.status("/fusion", connected="True")
+    until(lambda: graph.node.count_publishers("/fusion/decision"))
+    assert graph.call(Trigger, "bag_player/resume").success
     return run
 
 
@@ -48,21 +58,21 @@ def assert_same(live, replayed):
             assert ours["sensors"][name]["damage"] == pytest.approx(health["damage"], abs=1e-3)
 
 
-def test_a_held_out_mex_recording_gives_the_same_decisions_live(
-    graph, data_dir, vedette, replay, tmp_path
-):
+def test_a_held_out_mex_recording_gives_the_same_decisions_live(graph, data_dir, replay, tmp_path):
     rig, labels = import_mex(data_dir, tmp_path)
     model, bag = tmp_path / "model", labels.parent / "23" / "02_1"
-    assert vedette("train", rig, labels, "--out", model, "--epochs", 2).code == 0
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
+    train = graph.vedette("train", rig, labels, "--out", model, "--epochs", 1, env=one_thread)
+    assert train.wait(200) == 0
     decisions = Decisions(graph)
-    run = graph.vedette("run", rig, "--model", model, "--bag", bag, "--processes", "--rate", 4)
+    run = play(graph, rig, "--model", model, "--bag", bag, "--processes", "--rate", 4)
     assert run.wait(120) == 0
     assert_same(decisions, replay(model, bag))
 
 
 def test_a_bag_looped_three_times_gives_the_same_decisions_three_times(graph, bag, replay):
     decisions = Decisions(graph)
-    graph.vedette("run", "--bag", bag, "--loop", "--rate", 2)
+    play(graph, "--bag", bag, "--loop", "--rate", 2)
 
     def beginnings():
         stamps = [decision.stamp_ns for decision in decisions]
@@ -77,7 +87,7 @@ def test_a_bag_looped_three_times_gives_the_same_decisions_three_times(graph, ba
 def test_pausing_and_faults_give_what_replay_gives(graph, bag, replay):
     fault = ("--fault", "camera:covered@5")
     decisions = Decisions(graph)
-    run = graph.vedette("run", "--bag", bag, "--rate", 2, *fault)
+    run = play(graph, "--bag", bag, "--rate", 2, *fault)
     decisions.wait_until_all_report()
     assert graph.call(Trigger, "bag_player/pause").success
     graph.status("/bag_player", text="paused")
@@ -92,7 +102,7 @@ def test_pausing_and_faults_give_what_replay_gives(graph, bag, replay):
 
 def test_a_bag_played_without_a_clock_works(graph, bag, replay):
     decisions = Decisions(graph)
-    assert graph.vedette("run", "--bag", bag, "--no-clock").wait(60) == 0
+    assert play(graph, "--bag", bag, "--no-clock").wait(60) == 0
     replayed = {line["stamp"]: line["label"] for line in replay(DEMO_MODEL, bag)[4:-1]}
     live = [one for one in decisions if one.as_json()["stamp"] in replayed]
     assert len(live) == len(replayed)

@@ -146,6 +146,8 @@ def _check(request: Request, rig: Rig, simulated: bool) -> None:
         raise VedetteError(f"{request.bag} does not exist; give a bag's file or folder")
     if not 0.01 <= request.rate <= 1000:
         raise VedetteError(f"a rate of {request.rate} is outside 0.01 to 1000")
+    if request.bag and request.use_sim_time and not request.clock:
+        raise VedetteError("the nodes would wait for a /clock that is not played; drop one option")
     if request.simulate and request.bag:
         raise VedetteError("choose between simulated sensors and a bag")
     if rig.faces and rig.faces.only_while and not rig.sensors:

@@ -205,6 +205,7 @@ class ManagedNode(LifecycleNode):
         self._drop_rclpy_clock()
         self._pump = Pump(self, sim_time=self.setting("use_sim_time"), on_rewind=self.rewind)
         self._heard.clear()
+        self._connected = False
         self.connect()
         self._idle_timer.cancel()
         self._thread = threading.Thread(target=self._work, args=[self._pump], daemon=True)
@@ -243,7 +244,8 @@ class ManagedNode(LifecycleNode):
     def _report(self, pump: Pump) -> None:
         statuses = self.statuses()
         own = next((status for status in statuses if not status.part), Status("OK", "active"))
-        own.values |= {"state": "active", "restarts": self._restarts}
+        self._connected = self._connected or pump.is_connected()
+        own.values |= {"state": "active", "connected": self._connected, "restarts": self._restarts}
         problems = [self._silence(inlet) for inlet in pump.inlets]
         if pump.now_ns() is None:
             own.level, own.message = "WARN", "use_sim_time is set, but /clock is not published"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
-from rclpy.node import NodeNameNonExistentError
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 from rosgraph_msgs.msg import Clock
@@ -21,8 +21,8 @@ from vedette_core.units import SECOND
 
 _TICK_NS = SECOND // 50
 # Time for discovery before a pass, and for the last decisions after it.
-_REST_NS = SECOND * 7 // 10
-_LONGEST_WAIT_NS = 30 * SECOND
+_REST_NS = SECOND // 2
+_LONGEST_WAIT_NS = 20 * SECOND
 # When it falls this far behind, the player slows down rather than send a burst.
 _LONGEST_BURST_NS = SECOND // 20
 
@@ -38,7 +38,7 @@ class PlayerNode(ManagedNode):
         self.declare("clock", True, "Publish /clock.")
         self.declare("paused", False, "Wait for ~/resume before playing.")
         self.declare("faults", [""], "Faults to inject, such as camera:covered@10-20.")
-        self.declare("wait_for", [""], "Nodes in this namespace that must be active first.")
+        self.declare("wait_for", [""], "Nodes in this namespace that must be connected first.")
         self.create_service(Trigger, "~/pause", lambda _, reply: self._pause(True, reply))
         self.create_service(Trigger, "~/resume", lambda _, reply: self._pause(False, reply))
         self._open = ExitStack()
@@ -51,7 +51,7 @@ class PlayerNode(ManagedNode):
         self._bag = bag = self._open.enter_context(Bag(path))
         self._faults = [parse_fault(text) for text in self.setting("faults") if text]
         FaultInjector(self._faults, rig, bag.start_ns)
-        wanted = input_topics(rig)
+        self._inputs = wanted = input_topics(rig)
         self._sources = {topic: one for topic, one in wanted.items() if topic in bag.topics}
         if not self._sources:
             raise VedetteError(
@@ -64,7 +64,7 @@ class PlayerNode(ManagedNode):
                     f"{path}: {topic} carries {bag.topics[topic].type}, but the rig says "
                     f"{source.type}; mend `type` in the rig"
                 )
-        self._types = {topic: message_class(one.type) for topic, one in self._sources.items()}
+        self._types = {topic: message_class(one.type) for topic, one in wanted.items()}
         missing = [f"{path} has no {topic}" for topic in wanted if topic not in bag.topics]
         for warning in (*bag.warnings, *missing):
             self.get_logger().warning(warning)
@@ -78,7 +78,7 @@ class PlayerNode(ManagedNode):
             topic: self.advertise(
                 self._types[topic], one.topic, QoSProfile(depth=sensor_qos(one).depth)
             )
-            for topic, one in self._sources.items()
+            for topic, one in self._inputs.items()
         }
         self._clock_output = self.advertise(Clock, "/clock") if self.setting("clock") else None
         # These are timed by arrival, so /clock must show each message's own log time.
@@ -90,6 +90,9 @@ class PlayerNode(ManagedNode):
         self._paused, self._rate = self.setting("paused"), self.setting("rate")
         self._position = self._bag.start_ns
         self._passes = 0
+        prefix = self.get_namespace().rstrip("/")
+        self._awaited = {f"{prefix}/{name}" for name in self.setting("wait_for") if name}
+        self.listen(DiagnosticArray, "/diagnostics", self._note_readiness)
         self._steps = self._play()
         self._due = time.monotonic_ns()
 
@@ -127,9 +130,10 @@ class PlayerNode(ManagedNode):
     def _play(self) -> Iterator[int]:
         """Publishes, and yields the real nanoseconds to wait before going on."""
         patience_ends = time.monotonic_ns() + _LONGEST_WAIT_NS
-        for name in filter(None, self.setting("wait_for")):
-            while not self._is_active(name) and time.monotonic_ns() < patience_ends:
-                yield 5 * _TICK_NS
+        while self._awaited and time.monotonic_ns() < patience_ends:
+            yield 5 * _TICK_NS
+        if self._awaited:
+            self.get_logger().warning(f"playing without {', '.join(sorted(self._awaited))}")
         yield _REST_NS
         while self._passes == 0 or self.setting("loop"):
             self._tick(self._bag.start_ns)
@@ -176,10 +180,7 @@ class PlayerNode(ManagedNode):
         logged = self._bag.raw(list(self._sources))
         return injector.stream((topic, at, unpack(topic, bytes(cdr))) for topic, at, cdr in logged)
 
-    def _is_active(self, name: str) -> bool:
-        """Only an active node subscribes to data."""
-        try:
-            topics = self.get_subscriber_names_and_types_by_node(name, self.get_namespace())
-        except NodeNameNonExistentError:
-            return False
-        return any(types != ["rosgraph_msgs/msg/Clock"] for _, types in topics)
+    def _note_readiness(self, diagnostics: Any, _: int) -> None:
+        for status in diagnostics.status:
+            if any((pair.key, pair.value) == ("connected", "True") for pair in status.values):
+                self._awaited.discard(status.name)

@@ -116,6 +116,11 @@ class Pump:
         """None until /clock has been heard."""
         return self._sim_ns if self._clock else time.time_ns()
 
+    def is_connected(self) -> bool:
+        """Whether discovery has found a publisher for every input."""
+        topics = (inlet.subscription.topic_name for inlet in self._every_inlet())
+        return all(map(self.node.count_publishers, topics))
+
     def run(self, work: Scheduled | None, chore: Callable[[], object], period: float = 1.0) -> None:
         """Until `stop`: deliver messages, meet `work`'s deadlines, and do `chore` each period.
 
@@ -149,9 +154,12 @@ class Pump:
         self._guard.trigger()
 
     def close(self) -> None:
-        for inlet in [*self.inlets, *filter(None, [self._clock])]:
+        for inlet in self._every_inlet():
             self.node.destroy_subscription(inlet.subscription)
         self.node.destroy_guard_condition(self._guard)
+
+    def _every_inlet(self) -> list[Inlet]:
+        return [*self.inlets, self._clock] if self._clock else self.inlets
 
     def _subscribe(
         self, message_type: Any, topic: str, callback: Callback, qos: QoSProfile, **options: Any

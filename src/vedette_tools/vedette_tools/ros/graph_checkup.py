@@ -9,10 +9,16 @@ from vedette_core.programs import Stopper
 from vedette_core.rig import Rig
 from vedette_core.ros.process import observer
 from vedette_core.ros.pump import Inlet, Pump
-from vedette_core.ros.topics import camera_sensors, message_class, mismatch, sensor_qos
+from vedette_core.ros.topics import (
+    camera_sensors,
+    input_topics,
+    message_class,
+    mismatch,
+    sensor_qos,
+)
 from vedette_tools.checkup import Finding, TopicSurvey
 
-_DISCOVERY_S = 1.5
+_DISCOVERY_S = 4.0
 
 
 def check_graph(
@@ -26,42 +32,58 @@ def check_graph(
 ) -> Iterator[Finding]:
     """With `sim_time` None, /clock is followed if it is published."""
     with observer("doctor", namespace) as pump:
-        stopper.wait(_DISCOVERY_S)
-        if sim_time or (sim_time is None and pump.node.count_publishers("/clock")):
-            pump = Pump(pump.node, sim_time=True)
-            yield Finding("ok", "clock", "following /clock; start the nodes with use_sim_time")
-        surveys = [TopicSurvey(name, one, channels.get(name)) for name, one in rig.sensors.items()]
-        for name, sensor in camera_sensors(rig).items():
-            surveys.append(TopicSurvey(f"faces: {name}", sensor, rate_is_known=False))
-        listening = []
-        for survey in surveys:
-            sensor = survey.sensor
-            try:
-                wanted = message_class(sensor.type)
-            except VedetteError as error:
-                yield Finding("problem", survey.name, str(error))
-                continue
-            inlet = pump.listen(wanted, sensor.topic, survey.add, sensor_qos(sensor))
-            listening.append((survey, inlet))
-        slowest = min((sensor.rate for sensor in rig.sensors.values()), default=1.0)
-        seconds = seconds or max(3.0, 2.5 / slowest)
-        ends = time.monotonic() + seconds
+        node = pump.node
+        topics = [node.resolve_topic_name(one.topic) for one in input_topics(rig).values()]
+        gives_up = time.monotonic() + _DISCOVERY_S
+        while not all(map(node.count_publishers, topics)) and time.monotonic() < gives_up:
+            if stopper.wait(0.1):
+                return
 
-        def chore() -> None:
-            if stopper.requested or time.monotonic() >= ends:
-                pump.stop()
+        def has_clock() -> bool:
+            return bool(node.count_publishers("/clock")) if sim_time is None else sim_time
 
-        pump.run(None, chore, period=0.1)
-        if pump.now_ns() is None:
-            yield Finding(
-                "problem", "clock", "/clock is silent; start it, or use --no-use-sim-time"
-            )
-            return
-        for survey, inlet in listening:
-            if inlet.received:
-                yield from survey.findings(rig, inlet.lost)
-            else:
-                yield Finding("problem", survey.name, _why_silent(pump, survey, inlet, seconds))
+        # Discovery may find the clock only while the topics are being listened to.
+        early = has_clock()
+        found = [] if early else list(_listen(pump, rig, channels, seconds, stopper))
+        if early or has_clock():
+            found = [Finding("ok", "clock", "following /clock; start the nodes with use_sim_time")]
+            found += _listen(Pump(node, sim_time=True), rig, channels, seconds, stopper)
+        yield from found
+
+
+def _listen(
+    pump: Pump, rig: Rig, channels: Mapping[str, int], seconds: float | None, stopper: Stopper
+) -> Iterator[Finding]:
+    surveys = [TopicSurvey(name, one, channels.get(name)) for name, one in rig.sensors.items()]
+    for name, sensor in camera_sensors(rig).items():
+        surveys.append(TopicSurvey(f"faces: {name}", sensor, rate_is_known=False))
+    listening = []
+    for survey in surveys:
+        sensor = survey.sensor
+        try:
+            wanted = message_class(sensor.type)
+        except VedetteError as error:
+            yield Finding("problem", survey.name, str(error))
+            continue
+        inlet = pump.listen(wanted, sensor.topic, survey.add, sensor_qos(sensor))
+        listening.append((survey, inlet))
+    slowest = min((sensor.rate for sensor in rig.sensors.values()), default=1.0)
+    seconds = seconds or max(3.0, 2.5 / slowest)
+    ends = time.monotonic() + seconds
+
+    def chore() -> None:
+        if stopper.requested or time.monotonic() >= ends:
+            pump.stop()
+
+    pump.run(None, chore, period=0.1)
+    if pump.now_ns() is None:
+        yield Finding("problem", "clock", "/clock is silent; start it, or use --no-use-sim-time")
+        return
+    for survey, inlet in listening:
+        if inlet.received:
+            yield from survey.findings(rig, inlet.lost)
+        else:
+            yield Finding("problem", survey.name, _why_silent(pump, survey, inlet, seconds))
 
 
 def _why_silent(pump: Pump, survey: TopicSurvey, inlet: Inlet, seconds: float) -> str:

@@ -72,5 +72,6 @@ def record(
                 print(f"warning: {warning}", file=sys.stderr)
         if recorder.first_ns is None:
             raise VedetteError(f"no message came, so no bag was kept; try `vedette doctor {rig}`")
-        rows = f"{len(log.rows)} labelled stretches in {log.path}" if log.rows else "no labels"
+        count = len(log.rows)
+        rows = f"{count} label{'s' * (count > 1)} in {log.path}" if count else "no labels"
         print(f"Recorded {recorder.seconds:.1f} s to {out}, with {rows}.")

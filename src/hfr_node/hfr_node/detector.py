@@ -8,7 +8,7 @@ import numpy as np
 from hfr_node import thermal
 from hfr_node.alignment import placement, warp
 from hfr_node.frames import Frame
-from hfr_node.yunet import CROP, Detection, YuNet, overlap, strongest
+from hfr_node.yunet import CROP, Detection, YuNet, overlap, same_face, strongest
 from vedette_core.arrays import Array, Floats
 
 # Larger frames are scanned at this many pixels, and their faces then refined at full size.
@@ -36,13 +36,13 @@ class Detector:
         accepted = _ACCEPTED_THERMAL if frame.modality == "thermal" else _ACCEPTED
         found: list[Detection] = []
         for candidate in self._scan(frame)[:MAX_FACES]:
-            if any(_same_face(candidate, face) for face in [*(known or ()), *found]):
+            taken = [*(known or ()), *found]
+            if any(same_face(candidate, other) for other in taken):
                 continue
             face = self._look(frame, candidate)
-            if face and face.score >= accepted:
+            face = face if face and face.score >= accepted else candidate
+            if face.score >= accepted and not any(same_face(face, other) for other in taken):
                 found.append(face)
-            elif candidate.score >= accepted:
-                found.append(candidate)
         return strongest(found)
 
     def follow(self, frame: Frame, expected: Detection) -> Detection | None:
@@ -75,10 +75,6 @@ class Detector:
             if best and best.score >= _SURE:
                 break
         return best
-
-
-def _same_face(candidate: Detection, face: Detection) -> bool:
-    return overlap(candidate.box, face.box) > 0.4
 
 
 def _pyramid(pixels: Array, is_thermal: bool) -> Iterator[Array]:

@@ -9,7 +9,6 @@ from hfr_node.yunet import Detection
 from vedette_core.arrays import Array
 
 _SIDE, _FACE, _REACH = 32, 36, 4
-_UNCHANGED = 0.85
 
 
 class Snapshot:
@@ -20,11 +19,9 @@ class Snapshot:
         self._detail = self._cut(frame, face)[_REACH:-_REACH, _REACH:-_REACH]
 
     def likeness(self, frame: Frame, face: Detection) -> float:
+        """A correlation: about 0.9 for a face that has only moved, and 0.5 for another's."""
         scores = cv2.matchTemplate(self._cut(frame, face), self._detail, cv2.TM_CCORR_NORMED)
         return float(scores.max())
-
-    def matches(self, frame: Frame, face: Detection) -> bool:
-        return self.likeness(frame, face) > _UNCHANGED
 
     def _cut(self, frame: Frame, face: Detection) -> Array:
         side = _SIDE + 2 * _REACH

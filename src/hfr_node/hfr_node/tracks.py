@@ -11,7 +11,7 @@ from hfr_node.frames import Frame
 from hfr_node.recogniser import Recogniser
 from hfr_node.records import Face, Verdict
 from hfr_node.snapshot import Snapshot
-from hfr_node.yunet import Detection, overlap
+from hfr_node.yunet import Detection, overlap, same_face
 from vedette_core.arrays import Floats
 from vedette_core.cameras import Modality
 from vedette_core.units import to_ns
@@ -23,8 +23,11 @@ _FORGET_NS = to_ns(0.6)
 _RECHECK_NS = to_ns(0.5)
 _FIRST_LOOKS = 2
 _LOOKS_KEPT = 6
-# A look less like the earlier ones than this is of someone else, and starts a new track.
+# A look less like the earlier ones than this ends their evidence. If the picture has jumped too,
+# it is not a turn of the head but someone else, who gets a new track.
 _SAME_PERSON = 0.45
+_OTHER_PICTURE = 0.7
+_SAME_PICTURE = 0.85
 # How far the newest look may fall short of the threshold while a name stands on older ones.
 _TOLERANCE = 0.1
 _SAME_PLACE = 0.2
@@ -91,7 +94,7 @@ class Tracker:
         lost = False
         for track in followed:
             moved = detector.follow(frame, track.expected())
-            if moved and all(overlap(moved.box, other.face.box) < 0.4 for other in found):
+            if moved and not any(same_face(moved, other.face) for other in found):
                 track.move_to(moved, self._now_ns)
                 found.append(track)
             else:
@@ -117,17 +120,19 @@ class Tracker:
 
     def _look(self, track: _Track, frame: Frame) -> Verdict | None:
         """Add evidence if it is due. Gives the refusal, if the face cannot be used just now."""
+        likeness = track.snapshot.likeness(frame, track.face) if track.snapshot else 1
         settled = len(track.looks) >= _FIRST_LOOKS and self._now_ns - track.looked_ns < _RECHECK_NS
         # Someone else can take a face's place between two frames, and must not inherit its name.
-        if settled and track.snapshot and track.snapshot.matches(frame, track.face):
+        if settled and likeness > _SAME_PICTURE:
             return None
         aligned = frame.face(track.face.landmarks)
         if refusal := self._recogniser.refusal(frame, track.face, aligned):
             return refusal
         embedding = self._recogniser.embed(self._modality, aligned)
         if track.looks and max(embedding @ look for look in track.looks) < _SAME_PERSON:
-            track.id = next(self._ids)
             track.looks.clear()
+            if likeness < _OTHER_PICTURE:
+                track.id = next(self._ids)
         track.looks.append(embedding)
         track.looked_ns, track.snapshot = self._now_ns, Snapshot(frame, track.face)
         self._judge(track)

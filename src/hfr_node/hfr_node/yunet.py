@@ -45,9 +45,21 @@ class Detection:
 
 def overlap(first: Floats, second: Floats) -> float:
     """Intersection over union of two boxes."""
+    shared, one, other = _areas(first, second)
+    return shared / max(one + other - shared, 1e-9)
+
+
+def same_face(first: Detection, second: Detection) -> bool:
+    """Most of one lies in the other. On thermal, part of a face can pass for a smaller one."""
+    shared, one, other = _areas(first.box, second.box)
+    return shared > 0.6 * min(one, other)
+
+
+def _areas(first: Floats, second: Floats) -> tuple[float, float, float]:
+    """Of the intersection, and of each box."""
     (x, y, w, h), (u, v, p, q) = first.tolist(), second.tolist()
     shared = max(0, min(x + w, u + p) - max(x, u)) * max(0, min(y + h, v + q) - max(y, v))
-    return shared / max(w * h + p * q - shared, 1e-9)
+    return shared, w * h, p * q
 
 
 def strongest(detections: list[Detection]) -> list[Detection]:

@@ -124,7 +124,7 @@ def test_recording_nothing_leaves_nothing_and_no_bag_is_overwritten(demo, tmp_pa
 
 def test_watch_draws_the_decision_and_each_sensor(demo):
     terminal = Terminal(demo, "watch")
-    until(lambda: terminal.shows(r"(no_target|human|vehicle) +confidence \d\.\d\d"))
+    until(lambda: terminal.shows(r"(no_target|human|vehicle) +\d+% likely"))
     until(lambda: terminal.shows(r"camera +(ok|damaged) +[456]\.\d +\d+%"))
     assert_ends_cleanly(terminal.process, signal.SIGINT)
 

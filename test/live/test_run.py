@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import statistics
 import subprocess
 import sys
 import time
@@ -12,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from support.live import assert_ends_cleanly, node_pid, session_members, until
-from support.site import SENSORS, Decisions, assert_every_window, reports
+from support.site import RIG, SENSORS, Decisions, assert_every_window, reports, write_rig
 
 # isort: split
 from vedette_core import programs
@@ -67,6 +68,33 @@ def test_decisions_go_on_at_the_same_rate_when_a_sensor_is_killed(graph):
     assert last.sensors["camera"].state == "stale"
     assert reports(last, "geophone")
     assert reports(last, "microphone")
+
+
+@pytest.mark.skipif("VEDETTE_MODELS" not in os.environ, reason="needs the pretrained face files")
+def test_a_face_node_that_stalls_and_dies_never_delays_fusion(graph, tmp_path):
+    """With `only_while`, it is a reliable reader of the decisions, which stops acknowledging."""
+    faces = {"cameras": {"door": {"topic": "camera/image_raw"}}, "only_while": "human"}
+    rig = write_rig(tmp_path / "rig.yaml", faces)
+    decisions = Decisions(graph)
+    face_node = graph.start(programs.faces, rig=rig, gallery=tmp_path / "gallery.db")
+    graph.vedette("run", "--model", DEMO_MODEL, "--simulate")
+    graph.status("/faces", connected="True")
+    decisions.wait_until_all_report()
+    known, delays = len(decisions), []
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        face_node.send_signal(number)
+        for _ in range(5):
+            stamp_ns = decisions.wait_for(lambda _: True).stamp_ns
+            delays.append(time.time_ns() - stamp_ns)
+    assert_every_window(decisions[known:])
+    assert statistics.median(delays) < RIG.hop_ns / 2
+
+
+def test_the_subscriber_in_the_docs_works(graph):
+    page = (Path(__file__).parents[2] / "docs" / "integration.md").read_text()
+    listener = graph.spawn(sys.executable, "-c", re.search(r"```python\n(.*?)```", page, re.S)[1])
+    graph.vedette("run", "--model", DEMO_MODEL)
+    until(lambda: "unknown without ['geophone', 'microphone', 'camera']" in listener.output)
 
 
 def test_two_rigs_in_two_namespaces_do_not_mix(graph):

@@ -101,7 +101,9 @@ class Dashboard:
             return Text(f"No decision for {silence:.0f} s. The last one is below.", "bold red")
         return Text.assemble(
             _text(f" {decision.label or 'unknown'} ", "bold reverse"),
-            f"  confidence {decision.doc:.2f}  conflict {decision.conflict:.2f}  ",
+            f"  {max(decision.probabilities.values(), default=0):.0%} likely"
+            * bool(decision.label),
+            f"  conflict {decision.conflict:.2f}  ",
             (_clock_time(decision.stamp_ns), "dim"),
         )
 

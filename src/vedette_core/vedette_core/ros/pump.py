@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.impl.implementation_singleton import rclpy_implementation
@@ -37,7 +37,7 @@ class Scheduled(Protocol):
 
 
 class _NotForTheExecutor(ReentrantCallbackGroup):
-    def can_execute(self, entity: object) -> bool:
+    def can_execute(self, entity: object) -> Any:
         return False
 
 
@@ -127,7 +127,7 @@ class Pump:
         The period is in real seconds, so the chore goes on while /clock stands still.
         """
         chore_due, previous, steady = 0, 0, time.monotonic_ns()
-        wait_set = None
+        wait_set, context = None, cast(Any, self.node.context.handle)
         while not self._stopped:
             now = self._deliver()
             timeout = SECOND
@@ -144,7 +144,7 @@ class Pump:
                 chore()
                 chore_due, wait_set = steady + int(period * SECOND), None  # It may add inlets.
             wait_set = wait_set or rclpy_implementation.WaitSet(
-                len(self.inlets) + 1, 1, 0, 0, 0, 0, self.node.context.handle
+                len(self.inlets) + 1, 1, 0, 0, 0, 0, context
             )
             self._wait(wait_set, min(timeout, chore_due - steady), steady, steady - began)
 

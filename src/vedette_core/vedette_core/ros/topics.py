@@ -50,7 +50,10 @@ def new_message(type_name: str, **fields: Any) -> Any:
 def camera_sensors(rig: Rig) -> dict[str, Sensor]:
     """The face cameras, described as sensors. Their rate is a placeholder."""
     cameras = rig.faces.cameras if rig.faces else {}
-    return {name: Sensor(topic=one.topic, type=one.type, rate=1) for name, one in cameras.items()}
+    return {
+        name: Sensor(topic=one.topic, type=one.type, rate=1, qos=one.qos)
+        for name, one in cameras.items()
+    }
 
 
 def input_topics(rig: Rig) -> dict[str, Sensor]:

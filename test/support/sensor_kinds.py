@@ -6,9 +6,10 @@ import yaml
 
 from vedette_core.bags import BagWriter, message_type, new_header
 from vedette_core.labels import LabelRow, write_labels
+from vedette_core.names import topic_token
 from vedette_core.units import to_ns
 
-CLASSES = ("calm", "busy")
+CLASSES = ("calm", "très [busy]")
 START_S = 1_700_000_000
 CUSTOM_TYPE = "audio_common_msgs/msg/Probe"
 CUSTOM_DEFINITION = "std_msgs/Header header\nint16 depth\nfloat32[3] strain\nstring note"
@@ -58,7 +59,7 @@ def _typed_audio(draw):
 # Name: the sensor's type and rate, and a message's fields given draw(n) -> n readings.
 KINDS = {
     "imu": ("sensor_msgs/Imu", 50, lambda draw: {"linear_acceleration": _vector(draw)}),
-    "joints": ("sensor_msgs/JointState", 10, _joints),
+    "=côté <b>joints</b>": ("sensor_msgs/JointState", 10, _joints),
     "wrench": (
         "geometry_msgs/WrenchStamped",
         10,
@@ -107,7 +108,8 @@ KINDS = {
 def write_recordings(folder, names, runs=6, seconds=8):
     """The rig and the labels. The last two runs are for test."""
     sensors = {
-        name: {"topic": name, "type": KINDS[name][0], "rate": KINDS[name][1]} for name in names
+        name: {"topic": topic_token(name), "type": KINDS[name][0], "rate": KINDS[name][1]}
+        for name in names
     }
     rig = {"window": 1, "hop": 0.5, "classes": list(CLASSES), "sensors": sensors}
     (folder / "rig.yaml").write_text(yaml.safe_dump(rig, sort_keys=False))
@@ -139,4 +141,4 @@ def _write_bag(path, names, level, rng, seconds):
     with BagWriter(path) as bag:
         bag.define(CUSTOM_TYPE, message_type(CUSTOM_TYPE, CUSTOM_DEFINITION).definition)
         for log_ns, name, known, message in sorted(messages, key=lambda item: item[0]):
-            bag.write(name, known.name, log_ns, message)
+            bag.write(topic_token(name), known.name, log_ns, message)

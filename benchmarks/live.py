@@ -34,7 +34,7 @@ VEDETTE = [sys.executable, "-m", "vedette_tools.cli"]
 DEMO, IMUS = "the demo rig", "5 IMUs at 400 Hz"
 DRIVERS = {
     DEMO: Launch(programs.simulated_sensors, "drivers").command(),
-    IMUS: [sys.executable, PARTS / "imu_rig.py"],
+    IMUS: [sys.executable, PARTS / "imu_rig.py", 5, 400],
 }
 CPU = "% of a core"
 
@@ -120,7 +120,7 @@ def latency(models, folder):
             )
             time.sleep(13)
             hop.end()
-            hops = np.array((folder / "t").read_text().split(), float)[-12 * imu_rig.RATE :]
+            hops = np.array((folder / "t").read_text().split(), float)[-12 * 400 :]
             ours, theirs = (np.percentile(one, [50, 99]) / 1e6 for one in (delays[10:], hops))
         work = f"last sample to decision, p99, {IMUS}{', a process for each node' * len(options)}"
         note = f"medians {ours[0]:.2f} and {theirs[0]:.2f} ms, {len(delays) - 10} windows"
@@ -189,11 +189,10 @@ def main():
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        train = ["train", *imu_rig.write_data_set(folder), "--epochs", "1", "--out", folder / "m"]
-        subprocess.run([*VEDETTE, *train], check=True, capture_output=True)
+        imus = imu_rig.train(folder, 5, 400)
         for name in sys.argv[1:] or parts:
             try:
-                rows += parts[name]({DEMO: DEMO_MODEL, IMUS: folder / "m"}, folder)
+                rows += parts[name]({DEMO: DEMO_MODEL, IMUS: imus}, folder)
             except subprocess.CalledProcessError as error:
                 print(f"{name} was left out; network namespaces need root: {error.stderr}")
     save("live", rows)

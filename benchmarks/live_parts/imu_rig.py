@@ -1,6 +1,7 @@
-"""Five simulated IMUs at 400 Hz: their bags for training, and (as a script) their live driver."""
+"""Simulated IMUs: their bags for training, and their live driver (imu_rig.py COUNT RATE)."""
 
 import struct
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -13,9 +14,6 @@ from vedette_core.labels import LabelRow, write_labels
 from vedette_core.units import SECOND
 
 IMU = "sensor_msgs/msg/Imu"
-RATE = 400
-PERIOD_NS = SECOND // RATE
-TOPICS = [f"imu{number}/data" for number in range(5)]
 CLASSES = {"smooth": 0.3, "rough": 1.0}
 FIELDS = [
     f"{part}.{axis}" for part in ("angular_velocity", "linear_acceleration") for axis in "xyz"
@@ -40,43 +38,53 @@ def _stamped(cdr: bytearray, stamp_ns: int) -> bytes:
     return bytes(cdr)
 
 
-def write_data_set(folder: Path) -> tuple[Path, Path]:
+def _topics(count: int) -> list[str]:
+    return [f"imu{number}/data" for number in range(count)]
+
+
+def train(folder: Path, count: int, rate: int) -> Path:
+    """A model from one epoch, which costs as much to run as a good one."""
+    topics, period_ns = _topics(count), SECOND // rate
     rng, rows = np.random.default_rng(0), []
     for split in ("train", "validation"):
         for label, strength in CLASSES.items():
             pool = _shaking(rng, strength, 997)
             rows.append(LabelRow(folder / f"{split}_{label}", None, None, label, split=split))
             with BagWriter(rows[-1].bag) as bag:
-                for step in range(10 * RATE):
-                    stamp = 1000 * SECOND + step * PERIOD_NS
-                    for topic, index in zip(TOPICS, rng.integers(997, size=5), strict=True):
+                for step in range(10 * rate):
+                    stamp = 1000 * SECOND + step * period_ns
+                    for topic, index in zip(topics, rng.integers(997, size=count), strict=True):
                         bag.write_raw(topic, IMU, stamp, _stamped(pool[index], stamp))
     sensors = {
-        topic.split("/")[0]: {"topic": topic, "type": IMU, "rate": RATE, "fields": list(FIELDS)}
-        for topic in TOPICS
+        topic.split("/")[0]: {"topic": topic, "type": IMU, "rate": rate, "fields": list(FIELDS)}
+        for topic in topics
     }
     rig = {"window": 1.0, "hop": 0.5, "classes": list(CLASSES), "sensors": sensors}
     (folder / "rig.yaml").write_text(yaml.safe_dump(rig))
     write_labels(folder / "labels.csv", rows)
-    return folder / "rig.yaml", folder / "labels.csv"
+    command = ["train", "rig.yaml", "labels.csv", "--epochs", "1", "--out", "model"]
+    vedette = [sys.executable, "-m", "vedette_tools.cli"]
+    subprocess.run([*vedette, *command], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    return folder / "model"
 
 
-def drive() -> None:
+def drive(count: int, rate: int) -> None:
     """Each sample is sent at the time of its stamp."""
     import rclpy
     from sensor_msgs.msg import Imu
 
-    rclpy.init(args=sys.argv)
+    topics, period_ns = _topics(count), SECOND // rate
+    rclpy.init()
     node = rclpy.create_node("imus")
-    outputs = [node.create_publisher(Imu, topic, 10) for topic in TOPICS]
+    outputs = [node.create_publisher(Imu, topic, 10) for topic in topics]
     pool = _shaking(np.random.default_rng(1), CLASSES["rough"], 997)
-    step = time.time_ns() // PERIOD_NS
+    step = time.time_ns() // period_ns
     while rclpy.ok():
         step += 1
-        time.sleep(max(step * PERIOD_NS - time.time_ns(), 0) / SECOND)
+        time.sleep(max(step * period_ns - time.time_ns(), 0) / SECOND)
         for number, output in enumerate(outputs):
-            output.publish(_stamped(pool[(step * 5 + number) % 997], step * PERIOD_NS))
+            output.publish(_stamped(pool[(step * count + number) % 997], step * period_ns))
 
 
 if __name__ == "__main__":
-    drive()
+    drive(*map(int, sys.argv[1:]))

@@ -1,5 +1,6 @@
 """The nodes as an integrator manages them: transitions, parameters, remapping and QoS."""
 
+import sys
 import time
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from support.site import RIG, Decisions, reports
 import numpy as np
 from rcl_interfaces.srv import DescribeParameters, ListParameters
 from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
+from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Image, Imu
 from vedette_msgs import msg
 
@@ -21,6 +23,21 @@ from vedette_core import programs
 from vedette_core.resources import DEMO_MODEL
 from vedette_core.rig import SAMPLE_BLOCK
 from vedette_core.ros.topics import new_message
+
+FAULTY_NODE = """
+from vedette_core.programs import Stopper
+from vedette_core.ros.node import ManagedNode
+from vedette_core.ros.process import run_nodes
+
+class Faulty(ManagedNode):
+    calls = 0
+
+    def advance(self, now_ns):
+        self.calls += 1
+        1 / (self.calls - 1)
+
+run_nodes([lambda: Faulty("faulty")], [], Stopper())
+"""
 
 
 def start_generator(graph, sensor="camera", **options):
@@ -107,6 +124,35 @@ def test_incompatible_qos_and_a_wrong_type_are_reported(graph):
     graph.start(programs.generator, "other", sensor="geophone", model=DEMO_MODEL)
     graph.status("/generator", "ERROR", "incompatible QoS on /camera/image_raw")
     graph.status("/other", "ERROR", "carries sensor_msgs/msg/Imu, not vedette_msgs/msg/SampleBlock")
+
+
+def test_no_frame_of_a_large_reliable_camera_is_lost_and_best_effort_still_works(graph):
+    frame = serialize_message(Image(height=480, width=640, step=1920, data=bytes(480 * 1920)))
+    output = graph.node.create_publisher(Image, "camera/image_raw", 20)
+    start_generator(graph)
+
+    def subscribed(reliability):
+        found = graph.node.get_subscriptions_info_by_topic("/camera/image_raw")
+        matched = output.get_subscription_count()
+        return matched and [one.qos_profile.reliability for one in found] == [reliability]
+
+    until(lambda: subscribed(ReliabilityPolicy.RELIABLE))
+    time.sleep(0.5)
+    for _ in range(15):
+        output.publish(frame)
+        time.sleep(0.07)
+    graph.status("/generator: camera", received="15", dropped="0")
+
+    graph.node.destroy_publisher(output)
+    output = graph.node.create_publisher(Image, "camera/image_raw", qos_profile_sensor_data)
+    until(lambda: subscribed(ReliabilityPolicy.BEST_EFFORT))
+    until(lambda: output.publish(Image()) or graph.status("/generator: camera")["received"] != "15")
+
+
+def test_a_node_starts_afresh_after_a_fault_in_its_own_code(graph):
+    node = graph.spawn(sys.executable, "-c", FAULTY_NODE)
+    graph.status("/faulty", "OK", restarts="1")
+    assert "ZeroDivisionError" in node.output
 
 
 def test_ten_times_the_declared_rate_is_bounded_and_counted(graph):

@@ -165,7 +165,7 @@ class TopicSurvey:
             yield Finding("problem", self.name, self.error)
         rate, declared = self._rate() if self.rate_is_known else None, self.sensor.rate
         if lost > len(self._arrivals) / 20:
-            fix = "if the publisher is reliable, set `qos: {reliability: reliable}` in the rig"
+            fix = "have the driver publish reliably, and set `qos: {reliability: reliable}`"
             text = f"{lost} of {lost + len(self._arrivals)} messages were lost; {fix}"
             yield Finding("warning", self.name, text)
         elif rate and not self.error and abs(rate / declared - 1) > _RATE_TOLERANCE:

@@ -1,5 +1,6 @@
 """One sensor's topic in, its hidden estimates out."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -43,7 +44,7 @@ class GeneratorNode(ModelNode):
     def connect(self) -> None:
         self._generator, self._spare = self._spare or self._new_generator(), None
         self._output = self.advertise(HiddenEstimate, estimate_topic(self._name))
-        qos = sensor_qos(self._sensor)
+        qos = sensor_qos(self._sensor, pixels=math.prod(self.model.layouts[self._name].source))
         if self.setting("reliable"):
             qos.reliability = ReliabilityPolicy.RELIABLE
         self._inlet = self.listen(self._message_type, self._sensor.topic, self._push, qos, raw=True)

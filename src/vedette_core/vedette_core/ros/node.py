@@ -10,15 +10,15 @@ from typing import Any
 from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType  # type: ignore[attr-defined, unused-ignore]
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
-from rclpy.qos import QoSPolicyKind, QoSProfile
+from rclpy.qos import QoSPolicyKind, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
 from vedette_core.errors import VedetteError
 from vedette_core.model_folder import read_model_folder
-from vedette_core.rig import Rig, load_rig
+from vedette_core.rig import Rig, kind_of, load_rig
 from vedette_core.ros.diagnostics import Reporter, Status
 from vedette_core.ros.pump import Callback, Inlet, Pump
-from vedette_core.ros.topics import RELIABLE, mismatch
+from vedette_core.ros.topics import RELIABLE, mismatch, type_name_of
 
 _POLICIES = (
     QoSPolicyKind.HISTORY,
@@ -134,9 +134,16 @@ class ManagedNode(LifecycleNode):
         """Call `callback(message, arrival_ns)` until the node is deactivated. `raw` gives bytes."""
         assert self._pump, "listen belongs in connect"
         overrides = self._overrides(topic, "subscription")
-        return self._pump.listen(
+        inlet = self._pump.listen(
             message_type, topic, callback, _copy(qos), raw=raw, qos_overriding_options=overrides
         )
+        override = f"qos_overrides.{inlet.subscription.topic_name}.subscription.reliability"
+        inlet.follows_publishers = (
+            kind_of(type_name_of(message_type)) == "image"
+            and qos.reliability == ReliabilityPolicy.BEST_EFFORT
+            and override not in self._parameter_overrides
+        )
+        return inlet
 
     def advertise(self, message_type: Any, topic: str, qos: QoSProfile = RELIABLE) -> Any:
         """A publisher that lasts until the node is deactivated."""

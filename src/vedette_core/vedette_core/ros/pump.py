@@ -43,10 +43,16 @@ class _NotForTheExecutor(ReentrantCallbackGroup):
 
 @dataclass
 class Inlet:
-    """A subscription. `lost` counts what was sent, but dropped by the network or the queue."""
+    """A subscription. `lost` counts what was sent, but dropped by the network or the queue.
+
+    With `follows_publishers`, it is reliable for as long as all of its publishers are. Best
+    effort suits a sensor, but loses most frames of a VGA camera even within one computer.
+    """
 
     subscription: Any
     callback: Callback
+    topic: str
+    follows_publishers: bool = False
     received: int = 0
     lost: int = 0
     _is_timed: bool = False
@@ -141,6 +147,7 @@ class Pump:
                     timeout = deadline - time.time_ns()
             began, steady = steady, time.monotonic_ns()
             if steady >= chore_due:
+                self._follow_publishers()
                 chore()
                 chore_due, wait_set = steady + int(period * SECOND), None  # It may add inlets.
             wait_set = wait_set or rclpy_implementation.WaitSet(
@@ -167,7 +174,22 @@ class Pump:
         subscription = self.node.create_subscription(
             message_type, topic, lambda _: None, qos, callback_group=self._group, **options
         )
-        return Inlet(subscription, callback)
+        return Inlet(subscription, callback, topic)
+
+    def _follow_publishers(self) -> None:
+        for inlet in self.inlets:
+            old = inlet.subscription
+            if not inlet.follows_publishers:
+                continue
+            publishers = self.node.get_publishers_info_by_topic(old.topic_name)
+            offered = {publisher.qos_profile.reliability for publisher in publishers}
+            qos = old.qos_profile
+            reliable = offered == {ReliabilityPolicy.RELIABLE}
+            if offered and reliable != (qos.reliability == ReliabilityPolicy.RELIABLE):
+                qos.reliability = ReliabilityPolicy["RELIABLE" if reliable else "BEST_EFFORT"]
+                self.node.destroy_subscription(old)
+                new = self._subscribe(old.msg_type, inlet.topic, inlet.callback, qos, raw=old.raw)
+                inlet.subscription = new.subscription
 
     def _set_clock(self, cdr: bytes, _: int) -> None:
         seconds, nanoseconds = _CLOCK_FIELDS[cdr[1] & 1].unpack_from(cdr)

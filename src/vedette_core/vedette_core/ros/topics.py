@@ -23,7 +23,7 @@ RELIABLE = QoSProfile(depth=100)
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 NEWEST_ONLY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
-_FRAMES_QUEUED = 15
+_PIXELS_QUEUED = 6_000_000
 _BLOCKS_QUEUED = 200
 
 
@@ -61,12 +61,15 @@ def input_topics(rig: Rig) -> dict[str, Sensor]:
     return {one.bag_topic: one for one in (*camera_sensors(rig).values(), *rig.sensors.values())}
 
 
-def sensor_qos(sensor: Sensor) -> QoSProfile:
-    """Sensor-data QoS, with a queue of about a second in place of five messages."""
+def sensor_qos(sensor: Sensor, pixels: int = 640 * 480) -> QoSProfile:
+    """Sensor-data QoS, with a queue of about a second in place of five messages.
+
+    A camera's queue is bounded by memory instead, given the `pixels` in a frame.
+    """
     depth = {
         "numbers": min(max(round(sensor.rate), 10), 5000),
         "waveform": _BLOCKS_QUEUED,
-        "image": _FRAMES_QUEUED,
+        "image": min(max(_PIXELS_QUEUED // pixels, 3), 50),
     }[sensor.kind]
     reliability = ReliabilityPolicy[sensor.qos.reliability.upper()]
     return QoSProfile(depth=sensor.qos.depth or depth, reliability=reliability)

@@ -66,6 +66,7 @@ def _listen(
             yield Finding("problem", survey.name, str(error))
             continue
         inlet = pump.listen(wanted, sensor.topic, survey.add, sensor_qos(sensor))
+        inlet.follows_publishers = (sensor.kind, sensor.qos.reliability) == ("image", "best_effort")
         listening.append((survey, inlet))
     slowest = min((sensor.rate for sensor in rig.sensors.values()), default=1.0)
     seconds = seconds or max(3.0, 2.5 / slowest)

@@ -57,6 +57,7 @@ class Recorder:
             write = partial(self._write, topic, source.type)
             wanted = message_class(source.type)
             self._inlets[topic] = pump.listen(wanted, source.topic, write, qos, raw=True)
+            self._inlets[topic].follows_publishers = True
         self._rates = {topic: RateMeter() for topic in sources}
         pump.unhurried_until_ns = sys.maxsize
         pump.listen(String, LABEL_TOPIC, self._on_label, RELIABLE)
@@ -98,7 +99,7 @@ class Recorder:
             elif inlet.lost:
                 found.append(
                     f"{topic} lost {inlet.lost} of {inlet.received + inlet.lost} messages; "
-                    "if its publisher is reliable, set `qos: {reliability: reliable}` in the rig"
+                    "have its driver publish reliably, or lower its rate or size"
                 )
         return found
 

@@ -28,7 +28,7 @@ CAUSES = (
 _DISSENT, _LOSS, _SCENE, _NONE = range(len(DIAGNOSES), len(CAUSES))
 _FLAT = DIAGNOSES.index("flat")
 # A sensor loses trust for this much dissent, long before it is declared damaged.
-_DOUBT = 6.0
+_DOUBT = 8.0
 # No sensor that is still called ok is silenced altogether.
 _LEAST_TRUST = 0.05
 

@@ -101,7 +101,7 @@ def cut_windows(
                 if row not in labelled
             ]
             notes += [
-                f"{path}: {name} is {status} in {len(why)} of {labelled.total()} windows ({why[-1]})"
+                f"{path}: {name} is {status} in {len(why)} of {labelled.total()} windows: {why[-1]}"
                 for (name, status), why in unusable.items()
             ]
         if not kept:

@@ -21,7 +21,7 @@ class Recipe:
     commutation: float = 1e-4  # The paper's gamma 2.
     classifiers: float = 1.0  # The paper's gamma 3.
     alignment: float = 0.1
-    joint: float = 1.0
+    joint: float = 3.0
     diagnosis: float = 1.0
     faulty_share: float = 0.25
     missing_share: float = 0.25

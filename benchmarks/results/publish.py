@@ -24,6 +24,7 @@ def main(work: Path) -> None:
         "targets": tables.targets(real),
         "failed": tables.failed_sensors(real),
         "faults": tables.faults(real),
+        "left-out": tables.left_out(real),
         "detection": tables.detection(real),
         "table-one": tables.table_one(reports),
         "ablation": tables.ablation(ablations),

@@ -9,10 +9,12 @@ from studies import DataSet, Report
 
 from vedette_tools.evaluation.baselines import ABLATIONS, TABLE_RECIPES
 from vedette_tools.evaluation.charts import accuracies
-from vedette_tools.evaluation.outcome import ORACLE, RIVAL, VEDETTE
+from vedette_tools.evaluation.outcome import FIXED_DOC, ORACLE, RIVAL, VEDETTE
 from vedette_tools.evaluation.page import percent
 
 Reports = Mapping[DataSet, Sequence[Report]]
+# Written after training and every setting were fixed.
+LATE_KINDS = ("spikes", "hum", "coarse", "flipped", "half_dead")
 
 
 def markdown(rows: Iterable[Iterable[str]]) -> str:
@@ -163,6 +165,25 @@ def faults(real: Reports) -> str:
         for name, fault in listed.items()
     )
     return markdown([["fault", "in training", *head], *rows])
+
+
+def left_out(real: Reports) -> str:
+    def cells(reports: Sequence[Report], late: bool) -> list[str]:
+        sensors = len(reports[0]["sensors"])
+        scores = means(
+            means(accuracies(one) for n, one in fault["by_count"].items() if int(n) < sensors)
+            for report in reports
+            for fault in report["faults"].values()
+            if fault["left_out_of_training"] and (fault["kind"] in LATE_KINDS) == late
+        )
+        return [percent(scores[method]) for method in (VEDETTE, FIXED_DOC, RIVAL)]
+
+    head = [part for data in real for part in (data.title, FIXED_DOC, "concatenation")]
+    rows = (
+        [name, *(cell for reports in real.values() for cell in cells(reports, late))]
+        for name, late in (("known while settings were chosen", False), ("written after", True))
+    )
+    return markdown([["kinds", *head], *rows])
 
 
 def detection(real: Reports) -> str:

@@ -130,6 +130,9 @@ def test_every_type_of_message_rounds_and_saturates_alike_both_ways(tmp_path, na
         ("wind:stuck", [1, 1, 1, 1, 1]),
         ("wind:zeros@0.3", [1, 2, 3, 0, 0]),
         ("wind:gain=-2@0.1-0.3", [1, -4, -6, 4, 5]),
+        ("wind:flipped@0.3", [1, 2, 3, -4, -5]),
+        ("wind:coarse=3@0.4", [1, 2, 3, 4, 4]),
+        ("wind:hum@0.3", [1, 2, 3, 4, 5 + 11**0.5 * np.sin(0.46 * np.pi)]),
         ("wind:missing@0.1-0.3", [1, 4, 5]),
         ("wind:clipping=1@0.4", [1, 2, 3, 4, 3 + 2**0.5]),
     ],
@@ -146,6 +149,14 @@ def test_noise_has_the_asked_snr_on_each_channel_and_follows_the_seed(snr):
     assert 10 * np.log10(ratio) == pytest.approx([snr, snr], abs=0.3)
     assert np.array_equal(noisy, worn(f"wind:noise={snr}", healthy).values)
     assert not np.array_equal(noisy, worn(f"wind:noise={snr}", healthy, seed=1).values)
+
+
+def test_spikes_hit_their_share_and_half_dead_spares_the_later_channels():
+    healthy = series([[1.0, 1.0, 1.0]] * 5000)
+    values, counts = np.unique(worn("wind:spikes=0.1", healthy).values, return_counts=True)
+    assert values.tolist() == [-7, 1, 9]
+    assert counts / 15_000 == pytest.approx([0.05, 0.9, 0.05], abs=0.01)
+    assert worn("wind:half_dead", healthy).values[0].tolist() == [0, 0, 1]
 
 
 def test_drift_grows_by_one_level_a_window():

@@ -43,6 +43,10 @@ class Rows:
     power: Floats
     held: Floats
 
+    @property
+    def deviation(self) -> Floats:
+        return np.sqrt(np.maximum(self.power - self.mean**2, 0))
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -87,7 +91,7 @@ def _drift(rows: Rows, setting: Setting) -> Floats:
 
 
 def _clipping(rows: Rows, setting: Setting) -> Floats:
-    reach = setting.amount * np.sqrt(np.maximum(rows.power - rows.mean**2, 0))
+    reach = setting.amount * rows.deviation
     return np.clip(rows.values, rows.mean - reach, rows.mean + reach)
 
 
@@ -105,6 +109,33 @@ def _blurred(rows: Rows, setting: Setting) -> Floats:
 def _wrong(rows: Rows, setting: Setting) -> Floats:
     assert setting.donor is not None
     return setting.donor[rows.index % len(setting.donor)]
+
+
+def _spikes(rows: Rows, setting: Setting) -> Floats:
+    draw = setting.rng.random(rows.values.shape, np.float32)
+    sign = np.where(draw < setting.amount / 2, np.float32(-1), np.float32(1))
+    return rows.values + (draw < setting.amount) * sign * 8 * np.sqrt(rows.power)
+
+
+def _hum(rows: Rows, setting: Setting) -> Floats:
+    # At 0.23 of the sample rate, so that it shows on any sensor and never repeats frame for frame.
+    wave = np.sin(2 * np.pi * 0.23 * rows.index).reshape(rows.seconds.shape)
+    return rows.values + setting.amount * np.sqrt(rows.power) * wave.astype(rows.values.dtype)
+
+
+def _coarse(rows: Rows, setting: Setting) -> Floats:
+    # Powers of two keep the step steady while the level that it follows wavers.
+    step = 2 ** np.rint(np.log2(setting.amount * rows.deviation + 1e-12))
+    return np.rint(rows.values / step) * step
+
+
+def _flipped(rows: Rows, setting: Setting) -> Floats:
+    return rows.values[:, ::-1, ::-1] if rows.values.ndim == 3 else -rows.values
+
+
+def _half_dead(rows: Rows, setting: Setting) -> Floats:
+    width = rows.values.shape[-1]
+    return rows.values * (np.arange(width) >= width / 2)
 
 
 def _dropouts(seconds: Floats, setting: Setting) -> Bools:
@@ -133,4 +164,9 @@ KINDS = {
         "a blur of this share of the picture's width", 0.08, (1e-3, 0.5), _blurred, images_only=True
     ),
     "wrong": Kind("the same sensor's signal from another bag", change=_wrong),
+    "spikes": Kind("this share of values thrown out by 8 RMS levels", 0.02, (0, 1), _spikes),
+    "hum": Kind("a tone, or a flicker, of this many RMS levels", 1, change=_hum),
+    "coarse": Kind("values rounded to about this many deviations", 2, (1e-3, 1e3), _coarse),
+    "flipped": Kind("signs reversed, or the picture upside down", change=_flipped),
+    "half_dead": Kind("half of the channels or of the picture reads zero", change=_half_dead),
 }

@@ -87,7 +87,7 @@ CASES = [
 @pytest.mark.parametrize(("name", "kind"), CASES)
 def test_messages_one_by_one_equal_the_whole_recording(bags, name, kind):
     sensor, donor = RIG.sensors[name], bags[1] if kind == "wrong" else None
-    fault = Fault((name,), kind, start=1.5, end=4.5, donor=donor)
+    fault = Fault((name,), kind, 0.2 if kind == "spikes" else None, start=1.5, end=4.5, donor=donor)
     with Bag(bags[0]) as bag:
         [(_, healthy)] = read_samples(bag, {name: sensor})
         stream = list(FaultInjector([fault], RIG, START, seed=3).stream(bag.messages()))

@@ -145,6 +145,7 @@ def test_one_window_at_a_time_equals_batched_replay(model):
     ("change", "words"),
     [
         ({"model_id": "other"}, "runs model other"),
+        ({"status": "bogus"}, "no known status"),
         ({"hidden": np.zeros(3, np.float32)}, "wrong size"),
         ({"hidden": np.full(32, np.nan, np.float32)}, "not finite"),
     ],

@@ -1,13 +1,14 @@
 """The fusion stage: estimates in, a decision out at every hop. It reads no clock."""
 
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 
 from fusion_node.collector import Collector
 from fusion_node.decider import Decider
 from fusion_node.model import FusionModel
-from fusion_node.records import Decision, Estimate
+from fusion_node.records import Decision, Estimate, Status
 from vedette_core.rig import Rig
 
 
@@ -40,6 +41,8 @@ class Fusion:
                 f"its generator runs model {estimate.model_id}, and fusion runs {model.id}; "
                 "give both the same model folder"
             )
+        if estimate.status not in get_args(Status):
+            return "its estimate has no known status; check what else publishes on its topic"
         if estimate.status == "ok":
             sizes = calibration.hidden_size, calibration.sensors[estimate.sensor].signature_size
             if (len(estimate.hidden), len(estimate.signature)) != sizes:

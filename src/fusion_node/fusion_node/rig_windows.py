@@ -46,7 +46,9 @@ class RigWindows:
             for windower in topics.get(topic, ()):
                 for window in windower.push(message, arrival):
                     yield from collect(window, arrival)
-                    deadline = -1
+                    deadline = min(
+                        deadline, windower.deadline_ns or 0, self._collector.deadline_ns or 0
+                    )
         if arrival >= 0:
             # Let the last whole window's deadline pass; the silence after it is not the sensors'.
             last_end = max(windower.newest_ns for windower in self.windowers.values())

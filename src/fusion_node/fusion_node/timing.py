@@ -1,6 +1,7 @@
 """The time limits that generators and fusion agree on, all derived from the hop."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from vedette_core.units import SECOND
 
@@ -11,27 +12,27 @@ class Timing:
 
     hop: int
 
-    @property
+    @cached_property
     def grace(self) -> int:
         """How long past the usual delay a generator waits for a window's last samples."""
         return min(max(self.hop // 2, SECOND // 4), SECOND)
 
-    @property
+    @cached_property
     def patience(self) -> int:
         """How long past the usual delay fusion waits for an estimate."""
         return 2 * self.grace
 
-    @property
+    @cached_property
     def skew(self) -> int:
         """How far a sensor's stamps may stand from its peers'."""
         return SECOND + self.patience
 
-    @property
+    @cached_property
     def jump(self) -> int:
         """A step in stamps or in the clock that is larger than this starts afresh."""
         return self.skew + 2 * self.hop
 
-    @property
+    @cached_property
     def longest_stall(self) -> int:
         """Windows missed for up to this long are still published; after it, time has jumped."""
         return 4 * self.jump

@@ -51,6 +51,7 @@ class Windower:
         self._length = rig.window_ns(name)
         self._offset = to_ns(sensor.offset)
         self._read = sample_reader(sensor)
+        self._is_camera = sensor.kind == "image"
         self._uses_header = sensor.stamp == "header"
         period = to_ns(1 / sensor.rate)
         # A sample this near the end is the window's last, so there is no need to await the next.
@@ -82,7 +83,8 @@ class Windower:
             stamp = stamp_ns(message) if self._uses_header else None
             if stamp is None:
                 stamp = arrival_ns
-            values = self._read(message) if self._needs_values(stamp + self._offset) else None
+            unused = self._is_camera and not self._needs_frame(stamp + self._offset)
+            values = None if unused else self._read(message)
         except OtherJointsError:
             return []
         except MessageError as error:
@@ -121,7 +123,7 @@ class Windower:
             closed.append(self._close())
         return closed
 
-    def _needs_values(self, stamp: int) -> bool:
+    def _needs_frame(self, stamp: int) -> bool:
         return bool(self._strays) or self._buffer.wants(stamp)
 
     def _accept(self, stamp: int, arrival_ns: int, values: Any, end: int) -> list[Window]:

@@ -57,7 +57,8 @@ def shrink_image(image: Array, layout: Layout) -> Floats:
     factor = min(image.shape[0] // height, image.shape[1] // width) // 4
     if factor > 1 and image.dtype in (np.uint8, np.uint16):
         image = cv2.resize(image, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
-    return cv2.resize(image.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)
+    small = cv2.resize(image.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)
+    return small.astype(np.float32, copy=False)
 
 
 def shape_window(samples: Floats, layout: Layout) -> Floats:

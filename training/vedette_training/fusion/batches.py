@@ -11,7 +11,7 @@ from vedette_core.arrays import Ints
 from vedette_training.fusion.store import WindowStore
 from vedette_training.fusion.views import View, make_view
 
-_STATISTICS_WINDOWS = 1000
+_STATISTICS_WINDOWS, _STATISTICS_VALUES = 1000, 2**26
 
 
 @dataclass
@@ -45,7 +45,8 @@ def make_views(store: WindowStore) -> list[View]:
     views = []
     train = store.rows("train")
     for layout, values, present in zip(store.layouts, store.values, store.present.T, strict=True):
-        sample = values[evenly(train[present[train]], _STATISTICS_WINDOWS)].astype(np.float64)
+        count = min(_STATISTICS_WINDOWS, _STATISTICS_VALUES // values[0].size)
+        sample = values[evenly(train[present[train]], count)].astype(np.float64)
         if layout.kind == "image":
             sample = sample.reshape(len(sample), 1, -1)
         levels = sample[:, :, 0] if layout.kind == "spectrum" else sample

@@ -1,5 +1,6 @@
 """`record`, `doctor` and `watch` on a live graph."""
 
+import itertools
 import os
 import pty
 import re
@@ -17,7 +18,7 @@ from support.site import RIG, Decisions, write_rig
 # isort: split
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Imu
-from std_msgs.msg import String
+from std_msgs.msg import Int32, String
 
 from vedette_core.bags import Bag
 from vedette_core.labels import load_labels
@@ -81,6 +82,24 @@ def test_keys_and_a_topic_label_a_recording_that_replays(demo, vedette, tmp_path
     replay = vedette("replay", DEMO_MODEL, tmp_path / "run", "--out", tmp_path / "out.jsonl")
     assert replay.code == 0
     assert '"state": "ok"' in (tmp_path / "out.jsonl").read_text()
+
+
+def test_a_reliable_sensor_is_recorded_with_no_gap_and_no_repeat(demo, tmp_path):
+    """The recorder starts best effort, and changes over while messages flow."""
+    sensor = {"topic": "count", "type": "std_msgs/msg/Int32", "rate": 500}
+    (tmp_path / "rig.yaml").write_text(yaml.safe_dump({"sensors": {"count": sensor}}))
+    output = demo.node.create_publisher(Int32, "count", 1000)
+    record = demo.vedette(
+        "record", tmp_path / "rig.yaml", "--out", tmp_path / "run", "--duration", 5
+    )
+    for number in itertools.takewhile(lambda _: record.poll() is None, itertools.count()):
+        output.publish(Int32(data=number))
+        time.sleep(0.002)
+    with Bag(tmp_path / "run") as bag:
+        numbers = [message.data for _, _, message in bag.messages()]
+    assert len(numbers) > 100
+    assert numbers == list(range(numbers[0], numbers[-1] + 1))
+    assert "warning" not in record.output
 
 
 def test_a_kill_loses_at_most_the_last_second(demo, tmp_path):

@@ -134,9 +134,12 @@ def test_no_frame_of_a_large_reliable_camera_is_lost_and_best_effort_still_works
     def subscribed(reliability):
         found = graph.node.get_subscriptions_info_by_topic("/camera/image_raw")
         matched = output.get_subscription_count()
-        return matched and [one.qos_profile.reliability for one in found] == [reliability]
+        return matched and reliability in [one.qos_profile.reliability for one in found]
 
     until(lambda: subscribed(ReliabilityPolicy.RELIABLE))
+    until(
+        lambda: output.get_subscription_count() == graph.node.count_subscribers(output.topic_name)
+    )
     time.sleep(0.5)
     for _ in range(15):
         output.publish(frame)

@@ -17,7 +17,8 @@ from vedette_core.errors import VedetteError
 from vedette_core.model_folder import read_model_folder
 from vedette_core.rig import Rig, kind_of, load_rig
 from vedette_core.ros.diagnostics import Reporter, Status
-from vedette_core.ros.pump import Callback, Inlet, Pump
+from vedette_core.ros.inlet import Callback, Inlet
+from vedette_core.ros.pump import Pump
 from vedette_core.ros.topics import RELIABLE, mismatch, type_name_of
 
 _POLICIES = (

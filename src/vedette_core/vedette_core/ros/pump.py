@@ -7,24 +7,22 @@ costs more than all of fusion. So data bypasses it, and it is left with services
 import struct
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any, Protocol, cast
 
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 
+from vedette_core.ros.inlet import Callback, Inlet, NotForTheExecutor
 from vedette_core.units import SECOND
 
-Callback = Callable[[Any, int], object]
+__all__ = ["Inlet", "Pump", "Scheduled"]
 
 # However fast /clock ticks, it wakes a node no more often than this.
 _CLOCK_REST_NS = 10_000_000
 _REWIND_NS = SECOND // 4
-_LONGEST_BATCH = 32
 _CLOCK_QOS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
 _CLOCK_FIELDS = (struct.Struct(">4xiI"), struct.Struct("<4xiI"))  # By CDR's byte-order flag.
 
@@ -36,61 +34,6 @@ class Scheduled(Protocol):
     def advance(self, now_ns: int) -> object: ...
 
 
-class _NotForTheExecutor(ReentrantCallbackGroup):
-    def can_execute(self, entity: object) -> Any:
-        return False
-
-
-@dataclass
-class Inlet:
-    """A subscription. `lost` counts what was sent, but dropped by the network or the queue.
-
-    With `follows_publishers`, it is reliable for as long as all of its publishers are. Best
-    effort suits a sensor, but loses most frames of a VGA camera even within one computer.
-    """
-
-    subscription: Any
-    callback: Callback
-    topic: str
-    follows_publishers: bool = False
-    received: int = 0
-    lost: int = 0
-    _is_timed: bool = False
-    _taken: int = 0
-    _sequence: int = 0
-    _publisher: object = None
-
-    def take(self) -> list[tuple[int, Any, Any]]:
-        """What is queued, as (wall time of receipt, callback, message)."""
-        subscription = self.subscription
-        take, taken = subscription.handle.take_message, []
-        for _ in range(subscription.qos_profile.depth or 1000):
-            try:
-                item = take(subscription.msg_type, subscription.raw)
-            except (RuntimeError, ValueError, SystemError):  # Bytes that do not fit the type.
-                self.lost += 1
-                continue
-            if item is None:
-                break
-            message, info = item
-            # Not every middleware gives times of receipt and sequence numbers.
-            self._is_timed = bool(received := info.get("received_timestamp"))
-            taken.append((received or time.time_ns(), self.callback, message))
-            sequence = info.get("publication_sequence_number") or 0
-            publisher = info.get("publisher_gid")
-            if sequence > self._sequence + 1 > 1 and publisher == self._publisher:
-                self.lost += sequence - self._sequence - 1
-            self._sequence, self._publisher = sequence, publisher
-        self._taken = len(taken)
-        self.received += len(taken)
-        return taken
-
-    def may_wait_ns(self, gathered_ns: int) -> int:
-        """How long messages may queue, given how long the last batch took to gather."""
-        room = min(self.subscription.qos_profile.depth // 4, _LONGEST_BATCH)
-        return gathered_ns * room // max(self._taken, 1) if self._is_timed and room > 1 else 0
-
-
 class Pump:
     """Callbacks get (message, arrival_ns), on the wall clock or, with `sim_time`, on /clock."""
 
@@ -99,8 +42,7 @@ class Pump:
     ) -> None:
         self._on_rewind = on_rewind
         self.node = node
-        self._group = _NotForTheExecutor()
-        self._guard = node.create_guard_condition(lambda: None, self._group)
+        self._guard = node.create_guard_condition(lambda: None, NotForTheExecutor())
         self._stopped = False
         self._sim_ns: int | None = None
         self._clock: Inlet | None = None
@@ -110,12 +52,12 @@ class Pump:
         # true times of arrival, which costs far less than waking for each.
         self.unhurried_until_ns = 0
         if sim_time:
-            self._clock = self._subscribe(Clock, "/clock", self._set_clock, _CLOCK_QOS, raw=True)
+            self._clock = Inlet(node, Clock, "/clock", self._set_clock, _CLOCK_QOS, raw=True)
 
     def listen(
         self, message_type: Any, topic: str, callback: Callback, qos: QoSProfile, **options: Any
     ) -> Inlet:
-        self.inlets.append(self._subscribe(message_type, topic, callback, qos, **options))
+        self.inlets.append(Inlet(self.node, message_type, topic, callback, qos, **options))
         return self.inlets[-1]
 
     def now_ns(self) -> int | None:
@@ -147,7 +89,9 @@ class Pump:
                     timeout = deadline - time.time_ns()
             began, steady = steady, time.monotonic_ns()
             if steady >= chore_due:
-                self._follow_publishers()
+                for inlet in self.inlets:
+                    if inlet.follows_publishers:
+                        inlet.follow_publishers()
                 chore()
                 chore_due, wait_set = steady + int(period * SECOND), None  # It may add inlets.
             wait_set = wait_set or rclpy_implementation.WaitSet(
@@ -162,34 +106,11 @@ class Pump:
 
     def close(self) -> None:
         for inlet in self._every_inlet():
-            self.node.destroy_subscription(inlet.subscription)
+            inlet.close()
         self.node.destroy_guard_condition(self._guard)
 
     def _every_inlet(self) -> list[Inlet]:
         return [*self.inlets, self._clock] if self._clock else self.inlets
-
-    def _subscribe(
-        self, message_type: Any, topic: str, callback: Callback, qos: QoSProfile, **options: Any
-    ) -> Inlet:
-        subscription = self.node.create_subscription(
-            message_type, topic, lambda _: None, qos, callback_group=self._group, **options
-        )
-        return Inlet(subscription, callback, topic)
-
-    def _follow_publishers(self) -> None:
-        for inlet in self.inlets:
-            old = inlet.subscription
-            if not inlet.follows_publishers:
-                continue
-            publishers = self.node.get_publishers_info_by_topic(old.topic_name)
-            offered = {publisher.qos_profile.reliability for publisher in publishers}
-            qos = old.qos_profile
-            reliable = offered == {ReliabilityPolicy.RELIABLE}
-            if offered and reliable != (qos.reliability == ReliabilityPolicy.RELIABLE):
-                qos.reliability = ReliabilityPolicy["RELIABLE" if reliable else "BEST_EFFORT"]
-                self.node.destroy_subscription(old)
-                new = self._subscribe(old.msg_type, inlet.topic, inlet.callback, qos, raw=old.raw)
-                inlet.subscription = new.subscription
 
     def _set_clock(self, cdr: bytes, _: int) -> None:
         seconds, nanoseconds = _CLOCK_FIELDS[cdr[1] & 1].unpack_from(cdr)

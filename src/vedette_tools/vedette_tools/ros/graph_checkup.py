@@ -7,8 +7,9 @@ from vedette_core.errors import VedetteError
 from vedette_core.names import suggest
 from vedette_core.programs import Stopper
 from vedette_core.rig import Rig
+from vedette_core.ros.inlet import Inlet
 from vedette_core.ros.process import observer
-from vedette_core.ros.pump import Inlet, Pump
+from vedette_core.ros.pump import Pump
 from vedette_core.ros.topics import (
     camera_sensors,
     input_topics,

@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
 from launch.substitutions import LaunchConfiguration
 from launch.utilities import type_utils
@@ -14,7 +15,6 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from fusion_node.plan import Request, make_plan
-from launch import LaunchDescription
 from vedette_core.plan import Launch
 from vedette_core.programs import LAUNCHER_VARIABLE
 

@@ -102,12 +102,11 @@ class Embedder:
 
     def embed(self, face: Array) -> Floats:
         """An aligned BGR face, (112, 112, 3), as a unit vector."""
-        embedding = unit(self._engine.run(_blob(face))[0].ravel())
-        if "correction.weight" not in self._weights:
-            return embedding
-        return unit(
-            self._weights["correction.weight"] @ embedding + self._weights["correction.bias"]
-        )
+        embedding = self._engine.run(_blob(face))[0].ravel()
+        if (weight := self._weights.get("correction.weight")) is not None:
+            length = float(embedding @ embedding) ** 0.5
+            embedding = weight @ embedding + length * self._weights["correction.bias"]
+        return unit(embedding)
 
     def embed_all(self, faces: Sequence[Array] | Array) -> Floats:
         return np.array([self.embed(face) for face in faces])

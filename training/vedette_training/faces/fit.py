@@ -58,7 +58,7 @@ def fit_adapter(
 
     steps = recipe.steps_for(len(target))
     learn = _learner(list(blocks.values()), is_paper, steps)
-    loss = contrastive if is_paper else InfoNce()
+    loss = contrastive if is_paper else InfoNce(remember=recipe.conditional)
     recent: deque[Tensor] = deque(maxlen=max(1, steps // 2))
     for step, batch in enumerate(islice(batches, steps), 1):
         wanted = backbone(_images(batch.visible), None if recipe.conditional else blocks)

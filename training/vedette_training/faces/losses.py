@@ -21,17 +21,20 @@ def contrastive(target: Tensor, visible: Tensor, people: Tensor) -> Tensor:
 class InfoNce:
     """Picks each target's partner from among earlier visible faces too.
 
-    At gate 0 the network never changes, so those embeddings never go stale.
+    At gate 0 the network never changes, so those embeddings never go stale. Unconditional blocks
+    do change it, and must not `remember`: drifting away from the past would pass for learning.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, remember: bool) -> None:
+        self._remember = remember
         self._visible: list[Tensor] = []
         self._people: list[Tensor] = []
 
     def __call__(self, target: Tensor, visible: Tensor, people: Tensor) -> Tensor:
         others = torch.cat([visible, *self._visible])[:_REMEMBERED]
         owners = torch.cat([people, *self._people])[:_REMEMBERED]
-        self._visible, self._people = [others.detach()], [owners]
+        if self._remember:
+            self._visible, self._people = [others.detach()], [owners]
         scores = target @ others.T
         same = (people[:, None] == owners) & (owners != BLEND)
         same.fill_diagonal_(False)

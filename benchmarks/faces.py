@@ -159,10 +159,14 @@ def streams(people, folder, opencv):
 
 
 def gates():
+    """Over several loads, because where the weights land in memory moves the time by a few %."""
     model, face = scenes.untrained_model(0.01), cv2.resize(scenes.head(), (112, 112))
-    embedders = [model.embedder(m, model.backbone.graph()) for m in ("thermal", "visible")]
-    jobs = [lambda e=embedder: e.embed_all([face] * 5) for embedder in embedders]
-    return Row("gate 1", "gate 0", *(200 * t for t in interleaved(*jobs, repeats=60)), "ms")
+    graph, loads = model.backbone.graph(), []
+    for _ in range(4):
+        embedders = [model.embedder(modality, graph) for modality in ("thermal", "visible")]
+        jobs = [lambda e=embedder: e.embed_all([face] * 10) for embedder in embedders]
+        loads.append(interleaved(*jobs, repeats=15))
+    return Row("gate 1", "gate 0", *(100 * np.mean(loads, axis=0)).tolist(), "ms")
 
 
 def large_gallery(folder):

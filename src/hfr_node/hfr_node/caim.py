@@ -51,5 +51,5 @@ def _add_block(graph: Graph, block: Block, weights: Mapping[str, Array], prefix:
     )
     ones = np.ones_like(layer("mu")[1])
     normal = graph.add("InstanceNormalization", block.tensor, ones, 0 * ones, epsilon=EPSILON)
-    modulated = graph.add("Add", graph.add("Mul", normal, sigma), mu)  # Eq. 9
-    return graph.add("Add", modulated, block.tensor)  # Eq. 10
+    # Eq. 9 and 10, summed in the order that OpenVINO runs fastest.
+    return graph.add("Add", graph.add("Mul", normal, sigma), graph.add("Add", block.tensor, mu))

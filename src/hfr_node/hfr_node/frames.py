@@ -32,7 +32,7 @@ class Frame:
             return cls(thermal.warmth(image, palette), modality, undeclared)
         if image.dtype != np.uint8:
             # Cameras put 10, 12 or 16 bits in the same encoding, and floats have no set range.
-            image = np.nan_to_num(image.astype(np.float32), posinf=0, neginf=0)
+            image = thermal.as_floats(image)
             image = thermal.stretch(image, 0, *thermal.quantiles(image, 0.999))
         return cls(image, modality)
 

@@ -19,6 +19,7 @@ _COLOUR_MAPS = {
 }
 # Compression leaves a little colour in a grey image.
 _GREY_TOLERANCE = 8
+_HUGE = 1e12
 
 
 def sample(image: Array) -> Array:
@@ -38,16 +39,21 @@ def has_colour(image: Array) -> bool:
     return bool(np.ptp(sample(image), axis=2).mean() > _GREY_TOLERANCE)
 
 
+def as_floats(image: Array) -> Floats:
+    """A float32 copy. Holes, which drivers mark as NaN or a huge value, take the median."""
+    if image.dtype.kind == "f" and not (real := np.abs(image) < _HUGE).all():
+        image = np.where(real, image, np.median(image[real]) if real.any() else 0)
+    return image.astype(np.float32)
+
+
 def warmth(image: Array, palette: Palette) -> Floats:
     """(H, W) in arbitrary units, with lone hot, dead and NaN pixels mended."""
     if image.ndim == 3 and palette in _COLOUR_MAPS and has_colour(image):
         image = _levels(palette)[tuple(np.moveaxis(image >> 2, 2, 0))]
     elif image.ndim == 3:
         # Iron palettes differ between makers, but each grows steadily brighter with warmth.
-        image = cv2.cvtColor(image.astype(np.float32), cv2.COLOR_BGR2GRAY)
-    values = image.astype(np.float32)
-    if image.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
-        values[~finite] = np.median(values[finite]) if finite.any() else 0
+        image = cv2.cvtColor(as_floats(image), cv2.COLOR_BGR2GRAY)
+    values = as_floats(image)
     if values.size > 1:
         np.minimum(values, cv2.dilate(values, _NEIGHBOURS), out=values)
         np.maximum(values, cv2.erode(values, _NEIGHBOURS), out=values)
@@ -76,8 +82,8 @@ def relief(values: Array) -> Array:
     Warm eye sockets then look like eyes, and no hot object elsewhere can flatten a face.
     """
     low, high = quantiles(values, 0.1, 0.9)
-    detail = values - cv2.blur(values, (33, 33))
-    spread = cv2.blur(np.abs(detail), (33, 33))
+    detail: Array = values - cv2.blur(values, (33, 33))
+    spread: Array = cv2.blur(np.abs(detail), (33, 33))
     spread += max(0.07 * (high - low), 1e-3 * float(sample(spread).max()), 1e-12)
     detail /= spread
     return cv2.addWeighted(detail, -60, detail, 0, 150, dtype=cv2.CV_8U)

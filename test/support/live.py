@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from vedette_core.plan import Launch
+from vedette_core.programs import LAUNCHER_VARIABLE
 
 pytest.importorskip("vedette_msgs.msg", reason="run `make build`, and source install/setup.bash")
 
@@ -75,6 +76,7 @@ class Graph:
     def __enter__(self):
         self._environment = dict(os.environ)
         os.environ.update(private_domain(), ROS_LOG_DIR=str(self.folder / "ros_log"))
+        os.environ[LAUNCHER_VARIABLE] = str(os.getpid())  # Nodes end if this process is killed.
         self.context = rclpy.Context()
         self.context.init()
         self.node = rclpy.create_node("probe", context=self.context, start_parameter_services=False)

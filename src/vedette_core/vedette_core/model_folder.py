@@ -120,7 +120,7 @@ def write_model_folder(
     """Write or replace a model, and return its id. `details` must be JSON values."""
     check_destination(folder, kind=kind, format=format)
     packed = io.BytesIO()
-    np.savez(packed, **arrays)  # type: ignore[arg-type]
+    np.savez(packed, **arrays)  # type: ignore[arg-type, unused-ignore]
     contents = {**files, _ARRAYS: packed.getvalue()}
     hashes = {name: _sha256(content) for name, content in contents.items()}
     plain_details = json.loads(json.dumps(details, allow_nan=False))

@@ -1,14 +1,16 @@
 """The epoch loop: early stopping on validation data, and the curves of figures 9 to 11."""
 
 import copy
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from vedette_core.arrays import Ints
 from vedette_core.errors import VedetteError
@@ -27,6 +29,9 @@ _WATCHED_WINDOWS = 1024
 # For this share of the epochs, 1-D generators learn both with and without their convolutions.
 _TRIAL_SHARE = 1 / 3
 _USEFUL_GAIN = 0.02
+# The diagnoses are learnt later than the classes, so no epoch before this share is kept.
+_SETTLED_SHARE = 0.6
+_AVERAGE_EVERY = 4
 
 
 @dataclass
@@ -83,38 +88,47 @@ def fit(
         if recipe.as_published
         else JointStepper(network, recipe, batches * recipe.epochs)
     )
-    fitted = Fitted(network)
-    best, best_score = network.state_dict(), -np.inf
+    trial_epochs = 0 if recipe.as_published else math.ceil(recipe.epochs * _TRIAL_SHARE)
+    first_candidate = 1 if recipe.as_published else math.ceil(recipe.epochs * _SETTLED_SHARE)
     on_trial = [
         generator
         for generator in network.generators
         if isinstance(generator, Generator) and generator.view.layout.kind != "image"
     ]
+    average: AveragedModel | None = None
+    fitted, best_score = Fitted(network), -np.inf
     for epoch in range(1, recipe.epochs + 1):
         network.train()
         rows = np.resize(random.permutation(train), batches * recipe.batch)
-        for batch in in_batches(store, rows, recipe.batch, device):
+        for index, batch in enumerate(in_batches(store, rows, recipe.batch, device)):
             for generator in on_trial:
                 generator.convolves = random.random() < 0.5
             stepper.step(batch)
-        if on_trial and epoch >= recipe.epochs * _TRIAL_SHARE:
+            if average is not None and index % _AVERAGE_EVERY == 0:
+                average.update_parameters(network)
+        if epoch == trial_epochs:
             _keep_useful_convolutions(network, store, on_trial)
-            on_trial = []
-        point = {"epoch": epoch, **_measure(network, store, recipe)}
+            on_trial, average = [], _running_average(network, batches)
+        candidate = network if average is None else cast(FusionNetwork, average.module)
+        point = {"epoch": epoch, **_measure(candidate, store, recipe)}
         if not np.isfinite(point["validation_loss"]):
             raise VedetteError("training diverged; look for huge values with `vedette inspect`")
         fitted.curves.append(point)
         report(point)
-        score = point["validation_accuracy"] - 0.1 * point["validation_loss"]
-        if on_trial:
+        if epoch < first_candidate:
             continue
+        score = point["validation_accuracy"] - 0.1 * point["validation_loss"]
         if score > best_score:
-            best, best_score, fitted.best_epoch = copy.deepcopy(network.state_dict()), score, epoch
+            fitted.network, fitted.best_epoch, best_score = copy.deepcopy(candidate), epoch, score
         elif epoch - fitted.best_epoch >= recipe.patience:
             break
-    network.load_state_dict(best)
-    network.eval()
     return fitted
+
+
+def _running_average(network: FusionNetwork, batches: int) -> AveragedModel:
+    """The weights of the last three epochs or so, which vary far less than any one step's."""
+    decay = 1 - _AVERAGE_EVERY / (3 * batches)
+    return AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
 
 
 def _keep_useful_convolutions(

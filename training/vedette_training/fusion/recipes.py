@@ -13,7 +13,7 @@ class Recipe:
     as_published: bool = False
     hidden: int = 32
     epochs: int = 21
-    patience: int = 8
+    patience: int = 5
     batch: int = 64
     learning_rate: float = 4e-3
     adversary: float = 1.0
@@ -32,6 +32,7 @@ _PAPER = Recipe(
     as_published=True,
     hidden=500,
     epochs=30,
+    patience=8,
     batch=128,
     learning_rate=1e-3,
     alignment=0,

@@ -16,7 +16,6 @@ from vedette_core.labels import load_labels
 from vedette_core.model_folder import MANIFEST
 from vedette_core.resources import CONFIG
 from vedette_core.rig import load_rig
-from vedette_tools.evaluation.baselines import ABLATIONS
 from vedette_training.baselines import train_baselines
 from vedette_training.fusion.recipes import find_recipe
 
@@ -51,7 +50,7 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("--sets", nargs="+", choices=[data.name for data in DATA_SETS])
     parser.add_argument("--seeds", nargs="+", type=int)
-    parser.add_argument("--only-train", nargs="+", metavar="RECIPE")
+    parser.add_argument("--part", choices=["report", "ablation"])
     options = parser.parse_args()
     for data in DATA_SETS:
         if options.sets and data.name not in options.sets:
@@ -60,17 +59,13 @@ def main() -> None:
         if data.simulated and not bags.exists():
             vedette("simulate", data.name, "--out", bags)
         for seed in options.seeds or data.seeds:
-            folder, recipes = data.folder(options.work, seed), data.recipes(seed)
-            wanted = [name for name in recipes if name in (options.only_train or recipes)]
-            train(data, bags, folder, seed, wanted)
-            if options.only_train:
-                continue
-            table = [folder / name for name in recipes if name not in ABLATIONS]
-            fitted = ["--train-baselines"] if seed == 0 else []
-            evaluate(bags / "labels.csv", folder / "report", table, *fitted)
-            if seed == 0:
-                ablation = [folder / name for name in ("paper", *ABLATIONS, "no-adversary")]
-                evaluate(bags / "labels.csv", folder / "ablation", ablation, "--fault", "noise")
+            folder = data.folder(options.work, seed)
+            for part, (recipes, flags) in data.parts(seed).items():
+                if options.part in (None, part):
+                    train(data, bags, folder, seed, recipes)
+                    evaluate(
+                        bags / "labels.csv", folder / part, [folder / r for r in recipes], *flags
+                    )
 
 
 if __name__ == "__main__":

@@ -20,10 +20,17 @@ class DataSet:
     def seeds(self) -> range:
         return range(1 if self.simulated else 3)
 
-    def recipes(self, seed: int) -> list[str]:
-        """The first seed has all of Table I and the ablation; the others, the one to beat."""
-        rest = [*TABLE_RECIPES, *ABLATIONS] if seed == 0 else ["concatenation-faults"]
-        return ["default", *rest]
+    def parts(self, seed: int) -> dict[str, tuple[list[str], list[str]]]:
+        """Each report's recipes, its own model's first, and its options for `evaluate`.
+
+        The first seed has all of Table I and the ablation; the others, only the one to beat.
+        """
+        if seed:
+            return {"report": (["default", "concatenation-faults"], [])}
+        return {
+            "report": (["default", *TABLE_RECIPES], ["--train-baselines"]),
+            "ablation": (["paper", *ABLATIONS, "no-adversary"], ["--fault", "noise"]),
+        }
 
     def folder(self, work: Path, seed: int) -> Path:
         return work / self.name / f"seed{seed}"

@@ -78,8 +78,8 @@ def _outline(passer: Passer, times: Floats) -> Floats:
         _box(middle, top, 0.45 * length, 0.15 * height),
         _box(middle, top + 0.15 * height, length, 0.42 * height),
         *(
-            _box(middle + side * stride, top + 0.57 * height, 0.35 * length, 0.43 * height)
-            for side in (-1, 1)
+            _box(leg, top + 0.57 * height, 0.35 * length, 0.43 * height)
+            for leg in (middle - stride, middle + stride)
         ),
     ]
     return np.minimum(np.sum(parts, axis=0), 1)

@@ -207,11 +207,15 @@ def ablation(ablations: Mapping[DataSet, Report]) -> str:
         "and the adversary (figure 9)": ABLATIONS["paper-adversary-only"],
         "and commutation (figure 10)": ABLATIONS["paper-no-selection"],
         "and selection: the whole paper (figure 11)": VEDETTE,  # This report's own model.
+        "the whole paper, with fixed DoC": FIXED_DOC,
     }
 
     def cell(report: Report, method: str) -> str:
-        scores = (report["healthy"], report["faults"]["noise=0"]["by_count"]["1"])
-        return " / ".join(percent(one[method]["accuracy"]) for one in scores)
+        healthy = report["healthy"][method]
+        noisy = report["faults"]["noise=0"]["by_count"]["1"][method]
+        return " / ".join(
+            map(percent, (healthy["accuracy"], healthy["unknown"], noisy["accuracy"]))
+        )
 
     rows = ([name, *(cell(one, key) for one in ablations.values())] for name, key in losses.items())
     return markdown([["losses", *(data.title for data in ablations)], *rows])

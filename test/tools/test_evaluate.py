@@ -229,7 +229,9 @@ def test_the_page_works_offline_in_a_browser_and_keeps_names_as_text(labels, eva
         browser.close()
 
 
-@pytest.mark.parametrize("names", [["imu"], ["slow", "bare_audio", "jpeg", "depth", "joints"]])
+@pytest.mark.parametrize(
+    "names", [["imu"], ["slow", "bare_audio", "jpeg", "depth", "=côté <b>joints</b>"]]
+)
 def test_rigs_of_one_sensor_and_of_unusual_ones(vedette, evaluate, tmp_path, names):
     pytest.importorskip("torch")
     rig, labels = sensor_kinds.write_recordings(tmp_path, names)

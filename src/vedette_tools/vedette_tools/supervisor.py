@@ -12,6 +12,8 @@ from vedette_core.programs import CANNOT_START, LAUNCHER_VARIABLE, Stopper
 
 _RESPAWN_DELAY_S = 1.0
 _EXIT_PATIENCE_S = 1.5
+# Until a node sets its own handler, Ctrl-C would end its interpreter's start-up in a traceback.
+_DEAF_TO_CTRL_C = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
 
 
 class Supervisor:
@@ -61,7 +63,7 @@ class Supervisor:
 
     def _spawn(self, node: Launch) -> None:
         self._processes[node.name] = subprocess.Popen(
-            [*node.command(), *self._extra],
+            [*_DEAF_TO_CTRL_C, *node.command(), *self._extra],
             stdin=subprocess.DEVNULL,
             env=os.environ | {LAUNCHER_VARIABLE: str(os.getpid())},
         )

@@ -14,7 +14,7 @@ VENV ?= .venv
 endif
 
 REQUIREMENTS := pyproject.toml scripts/environment.sh $(wildcard scripts/*.txt)
-PACKAGES := $(wildcard src/*/package.xml src/*/setup.py training/setup.py src/msgs/msg/*.msg launch/*.py)
+PACKAGES := $(wildcard src/*/package.xml src/*/setup.py training/setup.py src/msgs/msg/*.msg launch/*.py config/*)
 WORKSPACE := install/.built-$(or $(ROS_DISTRO),$(ROS))
 SOURCED := source install/setup.bash &&
 # Tests and benchmarks need the pretrained face files.

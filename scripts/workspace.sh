@@ -23,6 +23,9 @@ if [[ $ros == embedded ]]; then
     hook+=$(printf '\nexport AMENT_PREFIX_PATH="$AMENT_PREFIX_PATH":%q' "$venv")
 fi
 
+# colcon keeps a list of the files in config/, and fails once one is gone, as a retrained model's are.
+rm -rf build/colcon/fusion_node install/fusion_node
+
 echo "Building the workspace"
 # Run from the environment, so that the nodes' shebangs find its packages.
 python -m colcon --log-level error build --symlink-install \

@@ -7,6 +7,8 @@ from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+from threadpoolctl import threadpool_limits
+
 from fusion_node.events import EventTracker
 from fusion_node.model import FusionModel
 from fusion_node.pipeline import Pipeline
@@ -73,7 +75,8 @@ class Replayer:
             return
         invalid: Counter[str] = Counter()
         reasons, count = {}, 0
-        with Bag(path) as bag:
+        # The matrices are small, so further BLAS threads would only spin.
+        with Bag(path) as bag, threadpool_limits(1):
             absent = bag.check_rig(self._rig)
             messages = bag.messages({sensor.bag_topic for sensor in self._rig.sensors.values()})
             if self._faults:

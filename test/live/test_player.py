@@ -2,11 +2,12 @@
 
 import json
 import os
+import signal
 import time
 
 import pytest
 
-from support.live import until
+from support.live import node_pid, until
 from support.recordings import import_mex
 from support.site import SENSORS, Decisions, assert_every_window, reports
 
@@ -98,6 +99,31 @@ def test_pausing_and_faults_give_what_replay_gives(graph, bag, replay):
     assert run.wait(40) == 0
     assert_same(decisions, replay(DEMO_MODEL, bag, *fault))
     assert decisions[-1].sensors["camera"].state == "damaged"
+
+
+def test_the_player_waits_for_a_stalled_node(graph, bag, replay):
+    decisions = Decisions(graph)
+    run = play(graph, "--bag", bag, "--processes", "--rate", 4)
+    camera = node_pid(run, "generator_camera")
+    until(lambda: decisions)
+    os.kill(camera, signal.SIGSTOP)
+    time.sleep(1)
+    os.kill(camera, signal.SIGCONT)
+    assert run.wait(40) == 0
+    assert_same(decisions, replay(DEMO_MODEL, bag))
+
+
+def test_the_player_goes_on_without_a_node_that_hangs(graph, bag):
+    decisions = Decisions(graph)
+    run = play(graph, "--bag", bag, "--processes", "--rate", 2)
+    camera = node_pid(run, "generator_camera")
+    until(lambda: decisions)
+    os.kill(camera, signal.SIGSTOP)
+    decisions.wait_for(lambda one: one.sensors["camera"].state == "stale")
+    os.kill(camera, signal.SIGCONT)
+    assert run.wait(40) == 0
+    assert "playing on without generator_camera" in run.output
+    assert_every_window(decisions)
 
 
 def test_a_bag_played_without_a_clock_works(graph, bag, replay):

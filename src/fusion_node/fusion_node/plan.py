@@ -98,6 +98,8 @@ def make_plan(request: Request) -> Plan:
     own_clock = bool(request.bag) and request.clock
     sim_time = own_clock if request.use_sim_time is None else request.use_sim_time
     shared: dict[str, Parameter] = {"use_sim_time": sim_time, "autostart": request.autostart}
+    if own_clock:
+        shared["pace_player"] = True
     nodes = [replace(node, parameters=node.parameters | shared) for node in nodes]
     faults: dict[str, Parameter] = {"faults": list(request.faults)} if request.faults else {}
     if simulated:

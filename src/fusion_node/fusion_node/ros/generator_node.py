@@ -48,6 +48,10 @@ class GeneratorNode(ModelNode):
         if self.setting("reliable"):
             qos.reliability = ReliabilityPolicy.RELIABLE
         self._inlet = self.listen(self._message_type, self._sensor.topic, self._push, qos, raw=True)
+        if self._sensor.kind != "waveform":  # A waveform's rate says nothing of its messages'.
+            self.queue_ns = to_ns(
+                self._inlet.subscription.qos_profile.depth / self._sensor.rate / 2
+            )
         self._rate = RateMeter(span=max(1.0, 3 / self._sensor.rate))
         self._latest: Estimate | None = None
         self._arrival_ns: int | None = None

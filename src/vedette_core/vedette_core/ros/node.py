@@ -12,10 +12,12 @@ from rclpy.clock import Clock, ClockType  # type: ignore[attr-defined, unused-ig
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.qos import QoSPolicyKind, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
+from std_msgs.msg import Header
 
 from vedette_core.errors import VedetteError
 from vedette_core.model_folder import read_model_folder
 from vedette_core.rig import Rig, kind_of, load_rig
+from vedette_core.ros import pacing
 from vedette_core.ros.diagnostics import Reporter, Status
 from vedette_core.ros.inlet import Callback, Inlet
 from vedette_core.ros.pump import Pump
@@ -40,6 +42,8 @@ class ManagedNode(LifecycleNode):
     def __init__(self, name: str, **options: Any) -> None:
         super().__init__(name, **options)
         self.problem = ""
+        # How much of its input, in time, this node's queues hold without loss.
+        self.queue_ns = pacing.LONGEST_LEAD_NS
         # A node whose work has an end calls `finish`, after setting `failure` if it went wrong.
         self.finish: Callable[[], None] = lambda: None
         self.failure = ""
@@ -57,6 +61,7 @@ class ManagedNode(LifecycleNode):
         )
         self.add_on_set_parameters_callback(self._check_parameters)
         self.declare("autostart", True, "Configure and activate at start-up.")
+        self.declare("pace_player", False, "Make the bag player wait for this node.")
         self._drop_rclpy_clock()
 
     # The hooks.
@@ -215,6 +220,9 @@ class ManagedNode(LifecycleNode):
         self._heard.clear()
         self._connected = False
         self.connect()
+        if self.setting("pace_player") and self.setting("use_sim_time"):
+            permits = self.advertise(Header, pacing.TOPIC, pacing.LATEST)
+            self._pump.on_progress = pacing.Pacer(permits, self.get_name(), self.queue_ns).reached
         self._idle_timer.cancel()
         self._thread = threading.Thread(target=self._work, args=[self._pump], daemon=True)
         self._thread.start()

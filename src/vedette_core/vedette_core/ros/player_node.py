@@ -3,25 +3,29 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import count
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 from rosgraph_msgs.msg import Clock
+from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from vedette_core.bags import Bag
 from vedette_core.errors import VedetteError
 from vedette_core.faults import FaultInjector, parse_fault
+from vedette_core.ros import pacing
 from vedette_core.ros.diagnostics import Status
 from vedette_core.ros.node import ManagedNode
-from vedette_core.ros.topics import input_topics, message_class, sensor_qos
+from vedette_core.ros.topics import LATCHED, input_topics, message_class, sensor_qos
 from vedette_core.units import SECOND
 
 _TICK_NS = SECOND // 50
 # Time for discovery before a pass, and for the last decisions after it.
 _REST_NS = SECOND // 2
+_POLL_NS = SECOND // 500
 _LONGEST_WAIT_NS = 20 * SECOND
 # When it falls this far behind, the player slows down rather than send a burst.
 _LONGEST_BURST_NS = SECOND // 20
@@ -93,6 +97,9 @@ class PlayerNode(ManagedNode):
         prefix = self.get_namespace().rstrip("/")
         self._awaited = {f"{prefix}/{name}" for name in self.setting("wait_for") if name}
         self.listen(DiagnosticArray, "/diagnostics", self._note_readiness)
+        self._permits = pacing.Permits()
+        if self._clock_output:
+            self.listen(Header, pacing.TOPIC, self._note_permit, LATCHED)
         self._steps = self._play()
         self._due = time.monotonic_ns()
 
@@ -136,6 +143,7 @@ class PlayerNode(ManagedNode):
             self.get_logger().warning(f"playing without {', '.join(sorted(self._awaited))}")
         yield _REST_NS
         while self._passes == 0 or self.setting("loop"):
+            self._permits.rewind()
             self._tick(self._bag.start_ns)
             yield _TICK_NS
             for topic, log_ns, message in self._messages():
@@ -145,6 +153,7 @@ class PlayerNode(ManagedNode):
                 self._outputs[topic].publish(message)
             yield from self._reach(self._bag.end_ns)
             self._tick(self._position)
+            yield from self._wait_for_nodes()
             self._passes += 1
             yield _REST_NS
 
@@ -156,11 +165,22 @@ class PlayerNode(ManagedNode):
                 self._tick(self._position)
                 yield 5 * _TICK_NS
                 continue
+            yield from self._wait_for_nodes()
             step = min(log_ns, self._ticked + stride) - self._position
             yield int(step / self._rate)
             self._position += step
             if self._position >= self._ticked + stride:
                 self._tick(self._position)
+
+    def _wait_for_nodes(self) -> Iterator[int]:
+        for polls in count():
+            if not self._permits.hold(self._position):
+                return
+            if polls % 50 == 0:  # Again and again, since a tick may be lost.
+                self._tick(self._position)
+            if dead := self._permits.give_up(self._position):
+                self.get_logger().warning(f"playing on without {', '.join(dead)}")
+            yield _POLL_NS
 
     def _tick(self, now_ns: int) -> None:
         self._position = self._ticked = now_ns
@@ -179,6 +199,9 @@ class PlayerNode(ManagedNode):
 
         logged = self._bag.raw(list(self._sources))
         return injector.stream((topic, at, unpack(topic, bytes(cdr))) for topic, at, cdr in logged)
+
+    def _note_permit(self, permit: Any, _: int) -> None:
+        self._permits.note(permit, self._position)
 
     def _note_readiness(self, diagnostics: Any, _: int) -> None:
         for status in diagnostics.status:

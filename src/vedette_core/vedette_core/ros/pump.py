@@ -41,6 +41,8 @@ class Pump:
         self, node: Node, *, sim_time: bool = False, on_rewind: Callable[[], None] = lambda: None
     ) -> None:
         self._on_rewind = on_rewind
+        # Told each time by which all the work is done.
+        self.on_progress: Callable[[int], None] | None = None
         self.node = node
         self._guard = node.create_guard_condition(lambda: None, NotForTheExecutor())
         self._stopped = False
@@ -85,6 +87,8 @@ class Pump:
                     work.advance(now)
                     deadline = work.deadline_ns
                 previous = now
+                if self.on_progress:
+                    self.on_progress(now)
                 if deadline is not None and not self._clock:
                     timeout = deadline - time.time_ns()
             began, steady = steady, time.monotonic_ns()

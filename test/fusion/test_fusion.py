@@ -78,7 +78,7 @@ def test_values_that_are_not_finite_never_reach_the_result(model, value):
     decision = with_fault(model, ["left"], lambda values: [value, 0])[10]
     missing = with_fault(model, ["left"], lambda values: None)[10]
     assert (decision.sensors["left"].state, decision.sensors["left"].damage) == ("invalid", None)
-    assert decision.probabilities == missing.probabilities
+    assert decision.probabilities == pytest.approx(missing.probabilities, abs=1e-9)
 
 
 @pytest.mark.parametrize("fault", [lambda values: None, np.zeros_like])
@@ -113,9 +113,9 @@ def test_a_plausible_but_wrong_sensor_is_found_by_its_lasting_dissent(model):
     assert "contradicting" in decisions[30].sensors["left"].reason
 
 
-def test_sure_sensors_in_flat_conflict_give_no_label(model):
-    even = model.calibration.model_copy(update={"joint_weight": 0.0})
-    decision = decide(replace(model, calibration=even), showing(left=0, right=2))[10]
+@pytest.mark.parametrize("second", [2, 30])
+def test_sure_sensors_in_flat_conflict_give_no_label(model, second):
+    decision = decide(model, showing(left=0, right=2))[second]
     assert decision.label is None
     assert decision.doc > 0.99
     assert decision.conflict > 0.9

@@ -1,14 +1,16 @@
-"""How likely each sensor is to be damaged, judged from its own estimate alone.
+"""How likely each sensor is to be damaged, judged from one window alone.
 
 Arrays are (windows, sensors, ...).
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from fusion_node.cross_check import revision
 from fusion_node.model import FusionModel
-from vedette_core.arrays import Floats, Ints
+from vedette_core.arrays import Array, Bools, Floats, Ints
 
 # What the default generator tells apart. Their logits open its signature.
 DIAGNOSES = ("healthy", "noisy", "flat", "gain", "drift")
@@ -43,8 +45,14 @@ def describe(hidden: Floats, signature: Floats, scale: Floats) -> Floats:
     return np.concatenate([hidden, signature[..., len(DIAGNOSES) :] * scale], 2)
 
 
-def fault_log_odds(signature: Floats) -> Floats:
-    return np.logaddexp.reduce(signature[..., 1 : len(DIAGNOSES)], axis=2) - signature[..., 0]
+def diagnose(arrays: Mapping[str, Array], signature: Floats, present: Bools) -> Floats:
+    """The logits of `DIAGNOSES`: each generator's own, revised for what the others sense."""
+    own = signature[..., : len(DIAGNOSES)]
+    return own + revision(arrays, signature, present) if "check_own" in arrays else own
+
+
+def fault_log_odds(logits: Floats) -> Floats:
+    return np.logaddexp.reduce(logits[..., 1:], axis=2) - logits[..., 0]
 
 
 class Damage(NamedTuple):
@@ -61,6 +69,7 @@ class Damage(NamedTuple):
 class DamageDetector:
     def __init__(self, model: FusionModel) -> None:
         sensors = model.calibration.sensors.values()
+        self._arrays = model.arrays
         self._published = model.calibration.as_published
         self._healthy = Clusters(model.arrays["healthy_clusters"])
         self._distance_limit = np.array([sensor.distance_limit for sensor in sensors])
@@ -70,17 +79,18 @@ class DamageDetector:
             self._faulty = Clusters(model.arrays["faulty_clusters"])
             self._scale = model.arrays["statistic_scale"]
 
-    def assess(self, hidden: Floats, signature: Floats) -> Damage:
+    def assess(self, hidden: Floats, signature: Floats, present: Bools) -> Damage:
         if self._published:
             # Eq. 15 passes 1 for an estimate further off than the tree is high.
             share = np.minimum(self._healthy.distance(hidden) / self._distance_limit, 1)
             return Damage(share, np.zeros(share.shape, np.intp), np.zeros_like(share))
         points = describe(hidden, signature, self._scale)
         unfamiliar = _beyond(self._healthy.distance(points), self._distance_limit)
+        logits = diagnose(self._arrays, signature, present)
         diagnosed = logistic(
-            _DIAGNOSIS_SHARPNESS * (fault_log_odds(signature) - self._diagnosis_limit)
+            _DIAGNOSIS_SHARPNESS * (fault_log_odds(logits) - self._diagnosis_limit)
         )
-        diagnosis = signature[..., : len(DIAGNOSES)].argmax(2)
+        diagnosis = logits.argmax(2)
         familiar = 1 - unfamiliar
         if unfamiliar.max() > 1e-3:
             familiar = 1 - unfamiliar * _beyond(self._faulty.distance(points), self._faulty_limit)

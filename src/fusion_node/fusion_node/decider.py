@@ -12,11 +12,14 @@ from fusion_node.health import CAUSES, Health, HealthMonitor
 from fusion_node.model import FusionModel
 from fusion_node.readings import DAMAGED, OK, STATES, Readings
 from fusion_node.records import Decision, SensorHealth
+from fusion_node.tracking import SURE, deadlocked
 from vedette_core.arrays import Bools, Floats, Ints
 
 UNKNOWN = -1
 # Sensors are in flat conflict when sure ones back each of two classes that come out this close.
-_SURE, _TIED = 0.9, 0.1
+_TIED = 0.1
+# Where every working sensor is sure, and they split evenly, a label needs this probability.
+_DECISIVE = 0.7
 
 
 @dataclass
@@ -104,6 +107,7 @@ def _unchecked(present: Bools) -> Health:
 
 
 def _flat_conflict(probabilities: Floats, own: Floats, working: Bools) -> Bools:
-    contenders = probabilities > probabilities.max(1, keepdims=True) - _TIED
-    backed = ((own > _SURE) & working[..., None]).any(1)
-    return (contenders & backed).sum(1) > 1
+    best = probabilities.max(1)
+    contenders = probabilities > best[:, None] - _TIED
+    backed = ((own > SURE) & working[..., None]).any(1)
+    return ((contenders & backed).sum(1) > 1) | (deadlocked(own, working) & (best < _DECISIVE))

@@ -40,7 +40,7 @@ class EventTracker:
         self._hold = rig.hysteresis
         self._start_up = math.ceil((rig.window + _START_UP) / rig.hop)
         self._hold_damage = {
-            name: math.ceil((_SHUTTER + (sensor.window or rig.window)) / rig.hop) + 1
+            name: math.ceil((_SHUTTER + rig.window_of(name)) / rig.hop) + 1
             for name, sensor in rig.sensors.items()
             if sensor.kind == "image"
         }

@@ -69,6 +69,11 @@ def shape_window(samples: Floats, layout: Layout) -> Floats:
     return samples if layout.kind == "series" else _spectrum(samples)
 
 
+def white_noise_power(layout: Layout) -> float:
+    """About the squared amplitude that white noise of unit variance has in each band."""
+    return 1.5 * (SPECTRUM_FRAMES // 2) / layout.samples  # A Hann taper is 1.5 bins wide.
+
+
 def _fit(samples: Floats, length: int) -> Floats:
     """Exactly `length` samples.
 

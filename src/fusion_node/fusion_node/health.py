@@ -10,7 +10,7 @@ import numpy as np
 from fusion_node.damage import DIAGNOSES, DamageDetector
 from fusion_node.model import FusionModel
 from fusion_node.readings import OK, Readings
-from fusion_node.tracking import Dissent, blame, disagreement, outvoted
+from fusion_node.tracking import Tracker, blame, deadlocked, outvoted
 from vedette_core.arrays import Bools, Floats, Ints
 
 # The first causes are in the order of DIAGNOSES.
@@ -27,8 +27,6 @@ CAUSES = (
 )
 _DISSENT, _LOSS, _SCENE, _NONE = range(len(DIAGNOSES), len(CAUSES))
 _FLAT = DIAGNOSES.index("flat")
-# A sensor loses trust for this much dissent, long before it is declared damaged.
-_DOUBT = 8.0
 # No sensor that is still called ok is silenced altogether.
 _LEAST_TRUST = 0.05
 
@@ -47,10 +45,10 @@ class HealthMonitor:
         self._calibration = model.calibration
         sensors = model.calibration.sensors.values()
         self._detector = DamageDetector(model)
-        self._dissent = Dissent(len(sensors))
         self._threshold = np.array([sensor.damage_threshold for sensor in sensors])
         self._dissent_limit = np.array([sensor.dissent_limit for sensor in sensors])
         calibration = model.calibration
+        self._tracker = Tracker(model)
         # The classifiers have learnt from faulty signals, so a familiar fault keeps some say.
         kept = {"noisy": calibration.trust_when_noisy, "flat": calibration.trust_when_flat}
         self._residual_trust = np.array(
@@ -60,7 +58,9 @@ class HealthMonitor:
 
     def assess(self, readings: Readings, probabilities: Floats) -> Health:
         present = readings.status == OK
-        damage, cause, familiar = self._detector.assess(readings.hidden, readings.signature)
+        damage, cause, familiar = self._detector.assess(
+            readings.hidden, readings.signature, present
+        )
         damaged = present & (damage > self._threshold)
         if self._calibration.as_published:
             assert self._calibration.tracking_limit is not None
@@ -69,9 +69,9 @@ class HealthMonitor:
             return Health(damage, damaged | voted, cause, (1 - damage) * present)
 
         sound = (1 - damage) * present
-        dissent = self._dissent.follow(disagreement(probabilities, sound), readings.fresh)
+        wrong, dissent = self._tracker.follow(probabilities, sound, readings.fresh)
         trust = sound + damage * familiar * self._residual_trust[cause] * present
-        trust *= 1 - blame(dissent, _DOUBT)
+        trust *= 1 - wrong * ~deadlocked(probabilities, sound > 0.5)[:, None]
         blamed = blame(dissent, self._dissent_limit)
         cause = np.where(damaged, cause, np.where(blamed > 0.5, _DISSENT, _NONE))
         damage = np.maximum(damage, blamed)

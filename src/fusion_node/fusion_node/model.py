@@ -1,7 +1,7 @@
 """A trained fusion model, as stored in a model folder."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +21,17 @@ _FIXED_KEYS = ("kind", "fields", "rate", "channels")
 
 
 class SensorCalibration(Settings):
-    """`doc` is the sensor's confidence while healthy. Each limit is where damage reaches 1/2."""
+    """`doc` is the sensor's confidence while healthy. Each limit is where damage reaches 1/2.
+
+    `skill` is its accuracy on validation data, scaled so that guessing is 0.
+    """
 
     layout: Layout
     signature_size: int
     train_accuracy: float
     doc: float
     usual_coverage: float
+    skill: float = 1.0
     distance_limit: float = 1.0
     faulty_distance_limit: float = 1.0
     diagnosis_limit: float = 0.0
@@ -48,6 +52,7 @@ class Calibration(Settings):
     tracking_limit: float | None = None
     fused_weight: float = 1.0
     joint_weight: float = 0.0
+    scene_change: float = 0.3
     trust_when_noisy: float = 0.0
     trust_when_flat: float = 0.0
     trust_when_miscalibrated: float = 0.0
@@ -88,6 +93,9 @@ class FusionModel:
             folder, kind=KIND, format=FORMAT, details=details, files=files, arrays=self.arrays
         )
 
+    def with_settings(self, **settings: Any) -> "FusionModel":
+        return replace(self, calibration=self.calibration.model_copy(update=settings))
+
     @property
     def layouts(self) -> dict[str, Layout]:
         return {name: sensor.layout for name, sensor in self.calibration.sensors.items()}
@@ -112,7 +120,7 @@ class FusionModel:
         for name, trained in self.rig.sensors.items():
             sensor = rig.sensors[name]
             key = f"sensors.{name}.window" if sensor.window or trained.window else "window"
-            require(key, sensor.window or rig.window, trained.window or self.rig.window)
+            require(key, rig.window_of(name), self.rig.window_of(name))
             for key in _FIXED_KEYS:
                 require(f"sensors.{name}.{key}", getattr(sensor, key), getattr(trained, key))
         sensors = {name: rig.sensors[name] for name in self.rig.sensors}

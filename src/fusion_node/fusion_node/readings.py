@@ -30,6 +30,9 @@ class Readings:
     hidden: Floats
     signature: Floats
 
+    def only(self, rows: Bools | Ints) -> "Readings":
+        return Readings(**{name: column[rows] for name, column in vars(self).items()})
+
     @classmethod
     def from_frames(cls, frames: Sequence[Frame], calibration: Calibration) -> "Readings":
         shape = (len(frames), len(calibration.sensors))

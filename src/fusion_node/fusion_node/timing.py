@@ -37,6 +37,9 @@ class Timing:
         """Windows missed for up to this long are still published; after it, time has jumped."""
         return 4 * self.jump
 
+    def clock_jumped(self, before: int, now: int, deadline: int) -> bool:
+        return now < before - self.jump or now > deadline + self.longest_stall
+
     def window_end(self, stamp: int) -> int:
         """The first grid point at or after `stamp`."""
         return -(-stamp // self.hop) * self.hop

@@ -112,7 +112,7 @@ class Windower:
         deadline = self.deadline_ns
         if self._end is None or deadline is None:
             self._restart(now_ns)
-        elif now_ns < self._now - self._jump or now_ns > deadline + self._timing.longest_stall:
+        elif self._timing.clock_jumped(self._now, now_ns, deadline):
             if abs(now_ns - self._end) < self._jump:
                 self._lag = self._last_lag = 0  # The stamps jumped first; the clock caught up.
             else:

@@ -147,7 +147,7 @@ class Rig(Settings):
     @model_validator(mode="after")
     def _check_window_sizes(self) -> "Rig":
         for name, sensor in self.sensors.items():
-            samples = (sensor.window or self.window) * sensor.rate
+            samples = self.window_of(name) * sensor.rate
             if samples > limits.MAX_WINDOW_SAMPLES:
                 raise ValueError(
                     f"sensors.{name}: a window holds {samples:,.0f} samples, over the limit of "
@@ -174,8 +174,11 @@ class Rig(Settings):
     def hop_ns(self) -> int:
         return to_ns(self.hop)
 
+    def window_of(self, sensor: str) -> float:
+        return self.sensors[sensor].window or self.window
+
     def window_ns(self, sensor: str) -> int:
-        return to_ns(self.sensors[sensor].window or self.window)
+        return to_ns(self.window_of(sensor))
 
 
 def load_rig(path: Path) -> Rig:

@@ -10,7 +10,11 @@ from torch import Tensor
 from torch.nn.functional import affine_grid, grid_sample
 
 from fusion_node.damage import DIAGNOSES
+from fusion_node.front_end import white_noise_power
 from vedette_training.fusion.views import View
+
+# The spread, in natural logarithms, of how strongly a signal moves about its level.
+_LIVELINESS = 0.15
 
 
 def _uniform(windows: Tensor, low: float, high: float) -> Tensor:
@@ -39,7 +43,8 @@ def vary(windows: Tensor, view: View) -> Tensor:
     if view.layout.kind == "spectrum":
         return windows * _log_uniform(windows, 0.8, 1.25)
     mean = windows.mean(2, keepdim=True)
-    return mean + (windows - mean) * (torch.randn_like(mean) * 0.05).exp()
+    liveliness = torch.randn_like(mean) * 0.05 + torch.randn_like(mean[:, :1]) * _LIVELINESS
+    return mean + (windows - mean) * liveliness.exp()
 
 
 def break_some(windows: Tensor, view: View, share: float) -> tuple[Tensor, Tensor]:
@@ -96,9 +101,7 @@ def add_noise(windows: Tensor, view: View) -> Tensor:
     own = _uniform(windows, 0, 1) < 0.5
     if view.layout.kind == "spectrum":
         power = windows[:, :, 1:].square().mean((2, 3), keepdim=True)
-        usual = (
-            scale[..., None].square() * 24 / view.layout.samples
-        )  # White noise's power in one bin.
+        usual = scale[..., None].square() * white_noise_power(view.layout)
         noise = (
             torch.where(own, power, usual) * (strength * (torch.randn_like(windows) / 4).exp()) ** 2
         )

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fusion_node.front_end import white_noise_power
 from vedette_core.arrays import Ints
 from vedette_training.fusion.store import WindowStore
 from vedette_training.fusion.views import View, make_view
@@ -52,7 +53,7 @@ def make_views(store: WindowStore) -> list[View]:
         levels = sample[:, :, 0] if layout.kind == "spectrum" else sample
         centre, variance = levels.mean((0, 2)), levels.var((0, 2))
         if layout.kind == "spectrum":
-            variance += (sample[:, :, 1:] ** 2).mean((0, 2, 3)) * layout.samples / 24
+            variance += (sample[:, :, 1:] ** 2).mean((0, 2, 3)) / white_noise_power(layout)
         scale = np.sqrt(variance)
         scale = np.where(scale > 1e-6 * np.abs(centre), scale, np.maximum(np.abs(centre), 1))
         views.append(make_view(layout, torch.tensor(centre).float(), torch.tensor(scale).float()))

@@ -1,16 +1,20 @@
 """Builds the clustering trees once, and sets each sensor's limits on held-out healthy windows."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.metrics import roc_curve
 
-from fusion_node.damage import DIAGNOSES, Clusters, describe, fault_log_odds
+from fusion_node.classifiers import sensor_probabilities
+from fusion_node.damage import DIAGNOSES, Clusters, describe, diagnose, fault_log_odds
+from fusion_node.model import FusionModel
 from fusion_node.readings import OK, Readings
-from fusion_node.tracking import Dissent, disagreement, squared_distances
+from fusion_node.tracking import Tracker, squared_distances
 from vedette_core.arrays import Array, Floats
 from vedette_training.fusion.batches import evenly
+from vedette_training.fusion.probing import mix
 
 # The bound on each sensor's reference set, and on the points that a tree is built from.
 CLUSTERS = 128
@@ -19,7 +23,7 @@ TREE_POINTS = 1500
 _HEALTHY_QUANTILE = 0.995
 _DISTANCE_MARGIN = 1.4
 _LOG_ODDS_MARGIN, _LEAST_LOG_ODDS, _MOST_LOG_ODDS = 0.25, 1.0, 5.0
-_DISSENT_MARGIN, _LEAST_DISSENT = 1.2, 12.0
+_DISSENT_MARGIN, _LEAST_DISSENT, _NO_LIMIT = 1.2, 10.0, 1e3
 
 Limits = list[dict[str, float]]
 
@@ -44,14 +48,34 @@ def _high(values: Floats, readings: Readings, quantile: float = _HEALTHY_QUANTIL
     return np.array([np.quantile(one, quantile) for one in _by_sensor(values, readings)])
 
 
+def _fault_log_odds(networks: Mapping[str, Array], readings: Readings) -> Floats:
+    return fault_log_odds(diagnose(networks, readings.signature, readings.status == OK))
+
+
+def diagnosis_limits(networks: Mapping[str, Array], held_out: Readings) -> Floats:
+    usual = _high(_fault_log_odds(networks, held_out), held_out)
+    return np.clip(usual + _LOG_ODDS_MARGIN, _LEAST_LOG_ODDS, _MOST_LOG_ODDS)
+
+
+def share_diagnosed(networks: Mapping[str, Array], held_out: Readings, faulty: Readings) -> Floats:
+    """For each sensor, the share of its faults that pass its limit while most peers are healthy."""
+    limits, present = diagnosis_limits(networks, held_out), held_out.status == OK
+    turns = np.indices(present.shape).sum(0) % 4
+    found = np.zeros(present.shape, np.bool_)
+    for turn in range(4):
+        broken = turns == turn
+        found |= broken & (_fault_log_odds(networks, mix(held_out, faulty, broken)) > limits)
+    return (found & present).sum(0) / present.sum(0).clip(min=1)
+
+
 def default_limits(
+    networks: Mapping[str, Array],
     healthy: Readings,
     faulty: Readings,
     held_out: Readings,
     held_out_faulty: Readings,
-    probabilities: Floats,
 ) -> tuple[dict[str, Array], Limits]:
-    """`healthy` and `faulty` are training windows; `probabilities` belong to `held_out`."""
+    """`healthy` and `faulty` are training windows."""
     statistics = _by_sensor(healthy.signature[..., len(DIAGNOSES) :], healthy)
     spreads = np.array([one.std(0) for one in statistics])
     counts = (spreads > 0).sum(1, keepdims=True).clip(min=1)
@@ -66,21 +90,31 @@ def default_limits(
         arrays[name] = np.array(centres, np.float32)
 
     distances = Clusters(arrays["healthy_clusters"]).distance(points(held_out))
-    trust = (held_out.status == OK) * 1.0
-    dissent = Dissent(trust.shape[1]).follow(disagreement(probabilities, trust), held_out.fresh)
     to_faulty = Clusters(arrays["faulty_clusters"]).distance(points(held_out_faulty))
     limits = {
         "faulty_distance_limit": np.maximum(_high(to_faulty, held_out, 0.98), 0.1),
         "distance_limit": np.maximum(_high(distances, held_out) * _DISTANCE_MARGIN, 0.1),
-        "diagnosis_limit": np.clip(
-            _high(fault_log_odds(held_out.signature), held_out) + _LOG_ODDS_MARGIN,
-            _LEAST_LOG_ODDS,
-            _MOST_LOG_ODDS,
-        ),
-        "dissent_limit": np.maximum(_high(dissent, held_out) * _DISSENT_MARGIN, _LEAST_DISSENT),
+        "diagnosis_limit": diagnosis_limits(networks, held_out),
+        "dissent_limit": np.full(len(scale), _NO_LIMIT),
     }
     columns = np.array(list(limits.values())).T.tolist()
     return arrays, [dict(zip(limits, column, strict=True)) for column in columns]
+
+
+def with_dissent_limits(model: FusionModel, held_out: Readings) -> FusionModel:
+    """These come last, since dissent depends on the model's other settings."""
+    calibration = model.calibration
+    _, dissent = Tracker(model).follow(
+        sensor_probabilities(model.arrays, held_out.hidden),
+        (held_out.status == OK) * 1.0,
+        held_out.fresh,
+    )
+    limits = np.maximum(_high(dissent, held_out) * _DISSENT_MARGIN, _LEAST_DISSENT).tolist()
+    sensors = {
+        name: sensor.model_copy(update={"dissent_limit": limit})
+        for (name, sensor), limit in zip(calibration.sensors.items(), limits, strict=True)
+    }
+    return model.with_settings(sensors=sensors)
 
 
 def published_limits(

@@ -99,7 +99,7 @@ def fit(
     fitted, best_score = Fitted(network), -np.inf
     for epoch in range(1, recipe.epochs + 1):
         network.train()
-        rows = np.resize(random.permutation(train), batches * recipe.batch)
+        rows = _draw(store, batches * recipe.batch, random, balanced=not recipe.as_published)
         for index, batch in enumerate(in_batches(store, rows, recipe.batch, device)):
             for generator in on_trial:
                 generator.convolves = random.random() < 0.5
@@ -123,6 +123,22 @@ def fit(
         elif epoch - fitted.best_epoch >= recipe.patience:
             break
     return fitted
+
+
+def _draw(store: WindowStore, count: int, random: np.random.Generator, *, balanced: bool) -> Ints:
+    """An epoch's rows. When `balanced`, classes are equally common and long runs count less.
+
+    Fusion multiplies the sensors' probabilities, and with them any leaning to a common class.
+    """
+    rows = store.rows("train")
+    if not balanced:
+        return np.resize(random.permutation(rows), count)
+    runs, labels = store.runs[rows], store.labels[rows]
+    weights = np.bincount(runs)[runs] ** -0.5
+    weights /= np.bincount(labels, weights)[labels]
+    # Evenly spaced draws repeat fewer windows than independent ones.
+    marks = (np.arange(count) + random.random()) / count * weights.sum()
+    return random.permutation(rows[np.searchsorted(weights.cumsum()[:-1], marks)])
 
 
 def _running_average(network: FusionNetwork, batches: int) -> AveragedModel:
@@ -151,7 +167,8 @@ def _measure(network: FusionNetwork, store: WindowStore, recipe: Recipe) -> dict
     train = run_network(network, store, evenly(store.rows("train"), _WATCHED_WINDOWS // 4))
     held_out = run_network(network, store, evenly(store.rows("validation"), _WATCHED_WINDOWS))
     weights = held_out.present[..., None]
-    chances = (held_out.logits.softmax(2) * weights).sum(1) / weights.sum(1) * recipe.classifiers
+    chances = (held_out.logits.softmax(2) * weights).sum(1) / weights.sum(1)
+    chances *= bool(recipe.classifiers)
     if network.joint is not None:
         chances = chances + network.joint(held_out.hidden, held_out.present).softmax(1)
     operators = torch.stack([generator.operator.weight for generator in network.generators])

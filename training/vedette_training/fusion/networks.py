@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import dropout, normalize
 
 from fusion_node.damage import DIAGNOSES
 from vedette_training.fusion.recipes import Recipe
@@ -13,7 +13,7 @@ from vedette_training.fusion.views import View
 CRITIC_CLIP = 0.01
 _JOINT_WIDTH = 128
 _FEATURE_WIDTH = 96
-FEATURE_NOISE = 0.35
+_FEATURE_NOISE, _FEATURE_DROPOUT = 0.35, 0.2
 
 
 def _convolutions(maps: Tensor, *, batch_norm: bool) -> nn.Sequential:
@@ -100,7 +100,8 @@ class Generator(nn.Module):
         symptoms = self.symptoms(features)
         if self.training:
             # Blurred features cannot single out a run, so the classes have to be learnt instead.
-            features = features + FEATURE_NOISE * torch.randn_like(features)
+            features = features + _FEATURE_NOISE * torch.randn_like(features)
+            features = dropout(features, _FEATURE_DROPOUT)
         mapped = self.mapping(features)
         if self.convolves:
             if self.training:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from fusion_node.readings import OK, STATES, Readings
 from vedette_core.arrays import Bools, Ints
+from vedette_training.fusion.augment import break_all, vary
 from vedette_training.fusion.batches import in_batches
 from vedette_training.fusion.networks import FusionNetwork
 from vedette_training.fusion.store import WindowStore
@@ -41,7 +42,22 @@ def read(
     )
 
 
-def mix(healthy: Readings, faulty: Readings, broken: Bools, missing: Bools) -> Readings:
+def read_faulty(network: FusionNetwork, store: WindowStore, rows: Ints) -> tuple[Readings, Ints]:
+    """Readings with a fault in every window, and the (windows, sensors) diagnoses."""
+    kinds: dict[View, list[Tensor]] = {}
+
+    def spoil(windows: Tensor, view: View) -> Tensor:
+        faulty, diagnoses = break_all(vary(windows, view), view)
+        kinds.setdefault(view, []).append(diagnoses)
+        return faulty
+
+    readings = read(network, store, rows, spoil)
+    return readings, torch.stack([torch.cat(parts) for parts in kinds.values()], 1).numpy()
+
+
+def mix(
+    healthy: Readings, faulty: Readings, broken: Bools, missing: Bools | bool = False
+) -> Readings:
     """Healthy readings, but for the (window, sensor) cells that are broken or missing."""
     return replace(
         healthy,

@@ -72,6 +72,7 @@ class View(nn.Module):
 
 class SeriesView(View):
     fourier: Tensor
+    ramp: Tensor
 
     def __init__(self, layout: Layout, centre: Tensor, scale: Tensor) -> None:
         super().__init__(layout, centre, scale)
@@ -80,6 +81,8 @@ class SeriesView(View):
         taper = torch.hann_window(frame + 2, periodic=False)[1:-1, None]
         waves = torch.cat([(phase / frame).cos(), (phase / frame).sin()], 1)
         self.register_buffer("fourier", waves * taper / taper.norm())
+        ramp = torch.arange(layout.shape[1]) - (layout.shape[1] - 1) / 2
+        self.register_buffer("ramp", ramp / ramp.square().mean().sqrt().clamp(min=_TINY))
 
     def plain(self, windows: Tensor) -> Tensor:
         return ((windows - self.centre) / self.scale)[:, :, None]
@@ -103,6 +106,7 @@ class SeriesView(View):
                 _log_rms(late_steps, 2) - _log_rms(early_steps, 2),
                 _share(steps == 0, 2),
                 _share((values == high) | (values == low), 2),
+                *self._trend(motion, raw.mean(2)),
             ],
             2,
         )
@@ -119,6 +123,14 @@ class SeriesView(View):
             torch.cat([self._grouped(statistics), size], 1),
             self._grouped(torch.cat([shape, self._log_spectrum(motion)], 2)),
         )
+
+    def _trend(self, motion: Tensor, level: Tensor) -> list[Tensor]:
+        """The slope and the level against what a line leaves unexplained, which shows drift."""
+        slope = (motion * self.ramp).mean(2)
+        rest = _log_rms(motion - slope[..., None] * self.ramp, 2).exp() / 8
+        steepness = (1 + slope.abs() / rest).log()
+        away_from_zero = steepness * torch.tanh(slope * level / rest.square() * 8)
+        return [steepness, away_from_zero, (1 + level.abs() / rest).log()]
 
     def _log_spectrum(self, motion: Tensor) -> Tensor:
         """Welch's estimate, from two tilings of the window by frames."""

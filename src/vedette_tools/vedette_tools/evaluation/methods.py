@@ -54,7 +54,7 @@ class Methods:
         labels = {
             VEDETTE: verdicts.labels[scored],
             ORACLE: self._oracle.weigh(_without(ours, broken)).labels[scored],
-            FIXED_DOC: self._fixed.weigh(_rows(ours, scored)).labels,
+            FIXED_DOC: self._fixed.weigh(ours.only(scored)).labels,
         }
         for name, own in list(by_model.items())[1:]:
             labels[name] = self._deciders[name].weigh(own).labels[scored]
@@ -90,7 +90,3 @@ def _without(readings: Readings, broken: Bools) -> Readings:
         hidden=readings.hidden * ~broken[..., None],
         signature=readings.signature * ~broken[..., None],
     )
-
-
-def _rows(readings: Readings, chosen: Bools) -> Readings:
-    return Readings(**{name: column[chosen] for name, column in vars(readings).items()})

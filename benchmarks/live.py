@@ -128,19 +128,25 @@ def latency(models, folder):
 
 
 def start_up(models, folder):
-    window = FusionModel.load(DEMO_MODEL).rig.window
-    for options in ([], ["--processes"]):
+    """The median of five. DDS's discovery takes either a moment or well over two seconds."""
+
+    def once(options):
         with Graph(folder) as graph:
             graph.spawn(*DRIVERS[DEMO])
             graph.status("/drivers")
             began = time.monotonic()
             _, decisions = start(graph, DEMO_MODEL, *options)
-            until(lambda: all(one.coverage > 0.9 for one in decisions[-1].sensors))  # noqa: B023
-            taken = time.monotonic() - began
+            until(lambda: all(one.coverage > 0.9 for one in decisions[-1].sensors))
+            return time.monotonic() - began
+
+    window = FusionModel.load(DEMO_MODEL).rig.window
+    for options in ([], ["--processes"]):
+        least, taken, most = np.percentile([once(options) for _ in range(5)], [0, 50, 100])
         work = (
             f"start to the first full window's decision{', a process for each node' * len(options)}"
         )
-        yield Row(work, "the window's length", taken, window, "s", f"{taken - window:.1f} s more")
+        note = f"{taken - window:.1f} s more, from {least - window:.1f} to {most - window:.1f}"
+        yield Row(work, "the window's length", taken, window, "s", note)
 
 
 def idle(models, folder):

@@ -62,8 +62,7 @@ def assert_same(live, replayed):
 def test_a_held_out_mex_recording_gives_the_same_decisions_live(graph, data_dir, replay, tmp_path):
     rig, labels = import_mex(data_dir, tmp_path)
     model, bag = tmp_path / "model", labels.parent / "23" / "02_1"
-    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
-    train = graph.vedette("train", rig, labels, "--out", model, "--epochs", 1, env=one_thread)
+    train = graph.vedette("train", rig, labels, "--out", model, "--epochs", 1)
     assert train.wait(200) == 0
     decisions = Decisions(graph)
     run = play(graph, rig, "--model", model, "--bag", bag, "--processes", "--rate", 4)

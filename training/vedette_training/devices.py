@@ -1,5 +1,9 @@
 """Where training runs."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from vedette_core.errors import VedetteError
@@ -13,3 +17,17 @@ def find_device(name: str) -> torch.device:
             f"device {name!r} is not available here; choose from {', '.join(available)}"
         )
     return torch.device(available[-1] if name == "auto" else name)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For small networks, unless OMP_NUM_THREADS is set.
+
+    More threads gain little there, and stall at every operation when another program has a core.
+    """
+    before = torch.get_num_threads()
+    torch.set_num_threads(before if "OMP_NUM_THREADS" in os.environ else 1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

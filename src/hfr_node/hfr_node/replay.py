@@ -1,6 +1,6 @@
 """Runs a bag's cameras through the face pipeline, as the node would if it dropped no frame."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from hfr_node.records import Sighting
@@ -17,10 +17,12 @@ def replay_faces(
     cameras = defaultdict(list)
     for name, feed in stream.feeds.items():
         cameras[feed.camera.bag_topic].append(name)
-    waiting = deque(decisions)
+    coming = iter(decisions)
+    upcoming = next(coming, None)
     for topic, log_ns, message in bag.messages(cameras):
-        while waiting and waiting[0][0] <= log_ns:
-            stream.decided(waiting[0][1], waiting.popleft()[0])
+        while upcoming and upcoming[0] <= log_ns:
+            stream.decided(upcoming[1], upcoming[0])
+            upcoming = next(coming, None)
         for name in cameras[topic]:
             stream.push(name, message, log_ns)
         for sighting in stream.advance(log_ns):

@@ -2,7 +2,8 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import tee
 from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -58,9 +59,10 @@ class Replayer:
         decisions = self._decisions(path)
         merged: Iterator[tuple[int, Decision | Sighting]] = decisions
         if self._faces:
-            labels = []
+            labels: Iterable[tuple[int, str | None]] = ()
             if self._rig.faces and self._rig.faces.only_while:
-                labels = [(time, decision.label) for time, decision in self._decisions(path)]
+                decisions, for_faces = tee(decisions)
+                labels = ((time, decision.label) for time, decision in for_faces)
             merged = heapq.merge(self._sightings(path, labels), decisions, key=itemgetter(0))
         for time, result in merged:
             if isinstance(result, Decision):
@@ -96,7 +98,7 @@ class Replayer:
         ]
 
     def _sightings(
-        self, path: Path, labels: list[tuple[int, str | None]]
+        self, path: Path, labels: Iterable[tuple[int, str | None]]
     ) -> Iterator[tuple[int, "Sighting"]]:
         from hfr_node.replay import replay_faces, replay_warnings
 

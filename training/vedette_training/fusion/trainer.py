@@ -15,7 +15,7 @@ from vedette_core.errors import VedetteError
 from vedette_core.labels import LabelRow
 from vedette_core.model_folder import check_destination
 from vedette_core.rig import Rig
-from vedette_training.devices import find_device
+from vedette_training.devices import find_device, one_thread
 from vedette_training.fusion.calibration import calibrate, held_out_rows
 from vedette_training.fusion.cutting import cut_windows
 from vedette_training.fusion.fitting import Fitted, fit
@@ -58,6 +58,7 @@ def train(
     return replace(model, id=model.save(out))
 
 
+@one_thread()
 def train_on_windows(
     store: WindowStore, recipe: Recipe, *, seed: int, device: torch.device, observer: Observer
 ) -> FusionModel:

@@ -12,8 +12,8 @@ from fusion_node.messages import estimate_message, estimate_topic
 from fusion_node.records import Estimate
 from fusion_node.ros.model_node import LEVELS, ModelNode
 from fusion_node.timing import Timing
-from vedette_core.bags import message_type
 from vedette_core.errors import MessageError, VedetteError
+from vedette_core.message_types import message_type
 from vedette_core.names import suggest
 from vedette_core.ros.diagnostics import RateMeter, Status
 from vedette_core.ros.topics import message_class, new_message, sensor_qos

@@ -13,8 +13,8 @@ from mcap.writer import Writer
 
 from vedette_core.atomic import atomic_path
 from vedette_core.bags.files import METADATA
-from vedette_core.bags.message_types import message_type
 from vedette_core.errors import VedetteError
+from vedette_core.message_types import message_type
 from vedette_core.rig import absolute_topic
 
 FLUSH_INTERVAL_S = 0.5

@@ -3,6 +3,7 @@
 import socket
 import time
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -43,6 +44,12 @@ class RateMeter:
         return self._rate
 
 
+@lru_cache(maxsize=1024)
+def _pair(key: str, value: str) -> KeyValue:
+    """Most pairs are the same every second, and rclpy is slow to make a message."""
+    return KeyValue(key=key, value=value)
+
+
 class Reporter:
     def __init__(self, node: Node) -> None:
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
@@ -50,6 +57,8 @@ class Reporter:
         self._host = socket.gethostname()
 
     def publish(self, statuses: list[Status], now_ns: int | None) -> None:
+        if not self._publisher.get_subscription_count():
+            return
         message = DiagnosticArray(status=[self._describe(status) for status in statuses])
         stamp = message.header.stamp
         stamp.sec, stamp.nanosec = divmod(time.time_ns() if now_ns is None else now_ns, SECOND)
@@ -62,7 +71,7 @@ class Reporter:
             message=status.message,
             hardware_id=self._host,
             values=[
-                KeyValue(key=key, value=f"{value:.3f}" if isinstance(value, float) else str(value))
+                _pair(key, f"{value:.3f}" if isinstance(value, float) else str(value))
                 for key, value in status.values.items()
             ],
         )

@@ -40,6 +40,7 @@ class Inlet:
         self.follows_publishers = False
         self.received = self.lost = 0
         self._batch_size = 0
+        self._checked = (0, 0)
         self._last: dict[str, Any] = {}
         self._retiring: Any = None
         self._expects_repeats = False
@@ -49,12 +50,12 @@ class Inlet:
         taken = self._drain(self.subscription)
         if self._expects_repeats:
             taken = self._hand_over(taken)
-        batch = []
+        batch, received = [], 0
         for message, info in taken:
             # Not every middleware gives times of receipt and sequence numbers.
-            batch.append(
-                (info.get("received_timestamp") or time.time_ns(), self._callback, message)
-            )
+            # Those that waited for a lost one to be sent again stay behind it.
+            received = max(info.get("received_timestamp") or time.time_ns(), received)
+            batch.append((received, self._callback, message))
             if previous := self._last.get("publication_sequence_number"):
                 skipped = info["publication_sequence_number"] - previous - 1
                 if skipped > 0 and info.get("publisher_gid") == self._last.get("publisher_gid"):
@@ -73,6 +74,13 @@ class Inlet:
 
     def follow_publishers(self) -> None:
         old = self.subscription
+        # Asking for their QoS is slow. A publisher that no longer suits shows itself by silence.
+        before, self._checked = (
+            self._checked,
+            (self._node.count_publishers(old.topic_name), self.received),
+        )
+        if before[0] == self._checked[0] and 0 < before[1] < self.received:
+            return
         publishers = self._node.get_publishers_info_by_topic(old.topic_name)
         offered = {publisher.qos_profile.reliability for publisher in publishers}
         reliable = ReliabilityPolicy.RELIABLE

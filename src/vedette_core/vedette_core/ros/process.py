@@ -52,7 +52,7 @@ def run_nodes(
                     node.start()
             gc.freeze()  # Collections then skip all that was imported, and stay short.
             services.start()
-            while not stopper.wait(0.25):
+            while not stopper.wait(0.5):
                 pass
         finally:
             if stopper.requested:

@@ -99,7 +99,7 @@ class Recorder:
             elif inlet.lost:
                 found.append(
                     f"{topic} lost {inlet.lost} of {inlet.received + inlet.lost} messages; "
-                    "have its driver publish reliably, or lower its rate or size"
+                    "have its driver publish reliably with a queue of a second, or lower its rate"
                 )
         return found
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from vedette_core.programs import Stopper, cap_threads, require_ros
+from vedette_core.programs import Stopper, cap_threads
 from vedette_tools.verbs import new_app
 
 _app = new_app()
@@ -55,36 +55,35 @@ def run(
     """
     with Stopper() as stopper:
         cap_threads()
-        from fusion_node.plan import Request, make_plan
+        from vedette_tools.planning import plan_apart, plan_here
 
-        request = Request(
-            rig=rig,
-            model=model,
-            face_model=face_model,
-            gallery=gallery,
-            bag=bag,
-            namespace=namespace,
-            host=host,
-            use_sim_time=use_sim_time,
-            autostart=autostart,
-            device=device,
-            rate=rate,
-            loop=loop,
-            paused=paused,
-            clock=clock,
-            simulate=simulate,
-            faults=tuple(fault or ()),
-        )
-        plan = make_plan(request)
-        require_ros()
-        names = ", ".join(node.name for node in plan.nodes)
-        print(*plan.notes, f"Starting {names}. See them with `vedette watch`.", sep="\n")
+        options = {
+            "rig": rig,
+            "model": model,
+            "face_model": face_model,
+            "gallery": gallery,
+            "bag": bag,
+            "namespace": namespace,
+            "host": host,
+            "use_sim_time": use_sim_time,
+            "autostart": autostart,
+            "device": device,
+            "rate": rate,
+            "loop": loop,
+            "paused": paused,
+            "clock": clock,
+            "simulate": simulate,
+            "faults": tuple(fault or ()),
+        }
+        nodes, notes = plan_apart(options) if processes else plan_here(options)
+        names = ", ".join(node.name for node in nodes)
+        print(*notes, f"Starting {names}. See them with `vedette watch`.", sep="\n")
         sys.stdout.flush()
         if processes:
             from vedette_tools.supervisor import Supervisor
 
-            with Supervisor(plan.nodes, context.obj) as supervisor:
+            with Supervisor(nodes, context.obj) as supervisor:
                 raise typer.Exit(supervisor.run(stopper))
         from vedette_tools.ros.together import run_together
 
-        run_together(plan.nodes, context.obj, stopper)
+        run_together(nodes, context.obj, stopper)

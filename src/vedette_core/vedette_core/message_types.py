@@ -18,7 +18,7 @@ from rosbags.typesys import (
     get_typestore,
 )
 
-from vedette_core.bags.cdr import CODES, Decoder, compile_decoder
+from vedette_core.cdr import CODES, Decoder, compile_decoder
 from vedette_core.errors import MessageError, VedetteError
 from vedette_core.names import suggest
 from vedette_core.resources import MESSAGE_DEFINITIONS

@@ -13,7 +13,7 @@ from vedette_tools.evaluation.outcome import FIXED_DOC, ORACLE, RIVAL, VEDETTE
 from vedette_tools.evaluation.page import percent
 
 Reports = Mapping[DataSet, Sequence[Report]]
-# Written after training and every setting were fixed.
+# Written after the training faults were fixed, and used to choose nothing.
 LATE_KINDS = ("spikes", "hum", "coarse", "flipped", "half_dead")
 
 
@@ -181,7 +181,7 @@ def left_out(real: Reports) -> str:
     head = [part for data in real for part in (data.title, FIXED_DOC, "concatenation")]
     rows = (
         [name, *(cell for reports in real.values() for cell in cells(reports, late))]
-        for name, late in (("known while settings were chosen", False), ("written after", True))
+        for name, late in (("used to choose settings", False), ("kept out of every choice", True))
     )
     return markdown([["kinds", *head], *rows])
 

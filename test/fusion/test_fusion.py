@@ -109,6 +109,8 @@ def showing(**labels):
 def test_a_plausible_but_wrong_sensor_is_found_by_its_lasting_dissent(model):
     decisions = decide(model, showing(left=0, right=2, rear=2, camera=2))
     assert {decisions[second].label for second in range(1, 30)} == {"vehicle"}
+    assert states(decisions[5]) == ["ok"] * 4
+    assert [bool(one.reason) for one in decisions[5].sensors.values()] == [True] + [False] * 3
     assert states(decisions[30]) == ["damaged", "ok", "ok", "ok"]
     assert "contradicting" in decisions[30].sensors["left"].reason
 

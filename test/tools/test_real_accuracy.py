@@ -12,7 +12,7 @@ from vedette_core.rig import load_rig
 @pytest.mark.timeout(1200)
 @pytest.mark.parametrize(
     ("prepare", "everything", "least"),
-    [(import_mex, {"people": r"\d+"}, 0.90), (import_borealtc, {"runs": r"\d+"}, 0.72)],
+    [(import_mex, {"people": r"\d+"}, 0.95), (import_borealtc, {"runs": r"\d+"}, 0.78)],
 )
 def test_accuracy_on_unseen_people_and_runs(
     vedette, data_dir, tmp_path, prepare, everything, least

@@ -21,12 +21,15 @@ CAUSES = (
     "its signal is too weak or too strong",
     "its level has drifted",
     "it keeps contradicting the other sensors",
+    "it often contradicts the other sensors, so it is trusted less",
     "messages are being lost, so it is trusted less",
     "the scene is unfamiliar to every sensor at once",
     "",
 )
-_DISSENT, _LOSS, _SCENE, _NONE = range(len(DIAGNOSES), len(CAUSES))
+_DISSENT, _DOUBT, _LOSS, _SCENE, _NONE = range(len(DIAGNOSES), len(CAUSES))
 _FLAT = DIAGNOSES.index("flat")
+# From this share of its limit on, dissent is given as the reason of a sensor that is still ok.
+_DOUBTED_SHARE = 0.4
 # No sensor that is still called ok is silenced altogether.
 _LEAST_TRUST = 0.05
 
@@ -73,7 +76,8 @@ class HealthMonitor:
         trust = sound + damage * familiar * self._residual_trust[cause] * present
         trust *= 1 - wrong * ~deadlocked(probabilities, sound > 0.5)[:, None]
         blamed = blame(dissent, self._dissent_limit)
-        cause = np.where(damaged, cause, np.where(blamed > 0.5, _DISSENT, _NONE))
+        doubted = np.where(dissent > _DOUBTED_SHARE * self._dissent_limit, _DOUBT, _NONE)
+        cause = np.where(damaged, cause, np.where(blamed > 0.5, _DISSENT, doubted))
         damage = np.maximum(damage, blamed)
 
         if damaged.any():

@@ -147,10 +147,12 @@ class Tracker:
         change, stay = self._change * self._even, 1 - self._change
         story = (last.story + self._story_change * (self._even - last.story)) * evidence
         foretold = story.sum(2, keepdims=True)
+        # A new class inherits the chance of being wrong that the sensor had over all the old ones.
         joint = last.scene * last.wrong
         scene = stay * last.scene + change
         was_wrong = (stay * joint + change * joint.sum(2, keepdims=True)) / scene
 
+        # A report that has just gone wrong may be anything; one that stays so follows its story.
         is_wrong = _ONSET + was_wrong * ((1 - _RECOVERY) * foretold - _ONSET)
         either = is_wrong + (1 - _ONSET - was_wrong * (1 - _ONSET - _RECOVERY)) * evidence
         scene = softmax(np.log(scene) + np.log(either).sum(1, keepdims=True))

@@ -23,7 +23,8 @@ TREE_POINTS = 1500
 _HEALTHY_QUANTILE = 0.995
 _DISTANCE_MARGIN = 1.4
 _LOG_ODDS_MARGIN, _LEAST_LOG_ODDS, _MOST_LOG_ODDS = 0.25, 1.0, 5.0
-_DISSENT_MARGIN, _LEAST_DISSENT, _NO_LIMIT = 1.2, 10.0, 1e3
+# A healthy sensor may misread one person or place for a whole recording, which validation misses.
+_DISSENT_MARGIN, _LEAST_DISSENT, _NO_LIMIT = 1.2, 24.0, 1e3
 
 Limits = list[dict[str, float]]
 

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import harness
+from threadpoolctl import threadpool_limits
 
 from fusion_node.model import FusionModel
 from fusion_node.pipeline import Pipeline
@@ -35,7 +36,7 @@ def replay(bags: set[Path]) -> float:
     pipeline = Pipeline(FusionModel.load(DEMO_MODEL), PERIMETER.rig)
     began = time.process_time()
     for path in bags:
-        with Bag(path) as bag:
+        with Bag(path) as bag, threadpool_limits(1):  # As `vedette replay` runs it.
             for _ in pipeline.decisions(bag.messages()):
                 pass
     return time.process_time() - began

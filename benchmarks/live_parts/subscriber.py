@@ -28,7 +28,9 @@ for sensor in sensors[:1] if delays_path else sensors:
         sensor_qos(sensor),
     )
 print("ready", flush=True)
-with suppress(ExternalShutdownException):
-    rclpy.spin(node)
-for path in delays_path:
-    Path(path).write_text(" ".join(map(str, delays)))
+try:
+    with suppress(ExternalShutdownException):
+        rclpy.spin(node)
+finally:  # A signal between two callbacks ends the spin with rclpy's own error instead.
+    for path in delays_path:
+        Path(path).write_text(" ".join(map(str, delays)))

@@ -137,7 +137,7 @@ class PlayerNode(ManagedNode):
     def _play(self) -> Iterator[int]:
         """Publishes, and yields the real nanoseconds to wait before going on."""
         patience_ends = time.monotonic_ns() + _LONGEST_WAIT_NS
-        while self._awaited and time.monotonic_ns() < patience_ends:
+        while not self._is_heard() and time.monotonic_ns() < patience_ends:
             yield 5 * _TICK_NS
         if self._awaited:
             self.get_logger().warning(f"playing without {', '.join(sorted(self._awaited))}")
@@ -156,6 +156,11 @@ class PlayerNode(ManagedNode):
             yield from self._wait_for_nodes()
             self._passes += 1
             yield _REST_NS
+
+    def _is_heard(self) -> bool:
+        """A node may find the player before the player finds it, and would miss the start."""
+        readers = (self._outputs[topic].get_subscription_count() for topic in self._sources)
+        return not self._awaited and (all(readers) or not any(self.setting("wait_for")))
 
     def _reach(self, log_ns: int) -> Iterator[int]:
         """/clock never runs ahead of a message that is yet to be sent."""

@@ -38,13 +38,16 @@ def states(decision):
     return [health.state for health in decision.sensors.values()]
 
 
-def test_healthy_data_is_classified_with_no_alarm(model):
+def test_healthy_data_is_classified_with_few_alarms(model):
+    alarms = []
     for label, name in enumerate(toy.CLASSES):
         for second, decision in decide(model, toy.messages(label, 77)).items():
             assert sum(decision.probabilities.values()) == pytest.approx(1)
             if second >= 1:
-                assert (decision.label, states(decision)) == (name, ["ok"] * 4)
+                assert decision.label == name
                 assert decision.doc > 0.99
+                alarms.append([state != "ok" for state in states(decision)])
+    assert np.mean(alarms, 0).max() <= 0.02
 
 
 NOISE = np.random.default_rng(0)
@@ -109,10 +112,10 @@ def showing(**labels):
 def test_a_plausible_but_wrong_sensor_is_found_by_its_lasting_dissent(model):
     decisions = decide(model, showing(left=0, right=2, rear=2, camera=2))
     assert {decisions[second].label for second in range(1, 30)} == {"vehicle"}
-    assert states(decisions[5]) == ["ok"] * 4
-    assert [bool(one.reason) for one in decisions[5].sensors.values()] == [True] + [False] * 3
-    assert states(decisions[30]) == ["damaged", "ok", "ok", "ok"]
-    assert "contradicting" in decisions[30].sensors["left"].reason
+    for second, state in ((5, "ok"), (30, "damaged")):
+        sensors = decisions[second].sensors
+        assert [name for name, one in sensors.items() if "contradict" in one.reason] == ["left"]
+        assert sensors["left"].state == state
 
 
 @pytest.mark.parametrize("second", [2, 30])

@@ -40,7 +40,6 @@ class Inlet:
         self.follows_publishers = False
         self.received = self.lost = 0
         self._batch_size = 0
-        self._checked = (0, 0)
         self._last: dict[str, Any] = {}
         self._retiring: Any = None
         self._expects_repeats = False
@@ -74,13 +73,6 @@ class Inlet:
 
     def follow_publishers(self) -> None:
         old = self.subscription
-        # Asking for their QoS is slow. A publisher that no longer suits shows itself by silence.
-        before, self._checked = (
-            self._checked,
-            (self._node.count_publishers(old.topic_name), self.received),
-        )
-        if before[0] == self._checked[0] and 0 < before[1] < self.received:
-            return
         publishers = self._node.get_publishers_info_by_topic(old.topic_name)
         offered = {publisher.qos_profile.reliability for publisher in publishers}
         reliable = ReliabilityPolicy.RELIABLE

@@ -3,7 +3,6 @@
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -38,8 +37,7 @@ def camera(folder, height, width):
     layout = model.layouts["camera"].model_copy(update={"source": (height, width)})
     calibrations = dict(model.calibration.sensors)
     calibrations["camera"] = calibrations["camera"].model_copy(update={"layout": layout})
-    calibration = model.calibration.model_copy(update={"sensors": calibrations})
-    replace(model, calibration=calibration).save(folder / "camera")
+    model.with_settings(sensors=calibrations).save(folder / "camera")
     pixels = np.random.default_rng(0).integers(256, size=height * width * 3, dtype=np.uint8)
     frame = new_message(
         IMAGE, height=height, width=width, step=3 * width, encoding="rgb8", data=pixels

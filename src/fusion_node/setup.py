@@ -18,6 +18,7 @@ setup(
             "generator = vedette_core.programs:generator",
             "fusion = vedette_core.programs:fusion",
             "simulated_sensors = vedette_core.programs:simulated_sensors",
+            "planner = fusion_node.planner:main",
         ],
     },
 )

@@ -8,10 +8,10 @@ from hypothesis.extra.numpy import arrays
 from hfr_node.alignment import TEMPLATE, placement, similarity
 from hfr_node.frames import Frame
 from hfr_node.photographs import read_image
-from hfr_node.portrait import LANDMARKS, portrait
 from hfr_node.yunet import overlap
 from support.face_scenes import head, scene, simulated_thermal
 from support.faces import needs_models, recogniser
+from vedette_tools.portrait import LANDMARKS, portrait
 
 pytestmark = needs_models
 

@@ -11,12 +11,12 @@ from hfr_node.alignment import align
 from hfr_node.backbone import Backbone, Embedder, unit
 from hfr_node.caim import with_adapter
 from hfr_node.model import FaceModel
-from hfr_node.portrait import LANDMARKS, portrait, portrait_path
 from hfr_node.pretrained import SFACE, MissingPretrainedError
 from support.face_scenes import FIXTURES, untrained_model
 from support.faces import needs_models
 from vedette_core.engine import Engine
 from vedette_core.errors import VedetteError
+from vedette_tools.portrait import LANDMARKS, portrait, portrait_path
 
 FACE = align(portrait(), LANDMARKS)
 

@@ -8,10 +8,10 @@ from PIL import Image
 from hfr_node.enrolment import enrol
 from hfr_node.gallery import Gallery
 from hfr_node.model import FaceModel
-from hfr_node.portrait import portrait, portrait_path
 from support import face_scenes as scenes
 from support.faces import add_person, needs_models, orl, save, write_dataset
 from vedette_core.bags import Bag
+from vedette_tools.portrait import portrait, portrait_path
 
 pytestmark = needs_models
 

@@ -7,9 +7,9 @@ from hfr_node.alignment import align
 from hfr_node.backbone import Backbone, Embedder
 from hfr_node.graphs import Graph, Stage, find_stages
 from hfr_node.model import FaceModel
-from hfr_node.portrait import LANDMARKS, portrait
 from support.face_scenes import head
 from support.faces import needs_models, write_dataset
+from vedette_tools.portrait import LANDMARKS, portrait
 from vedette_training.faces.blocks import Caim
 from vedette_training.faces.frozen import FrozenBackbone
 from vedette_training.faces.losses import contrastive

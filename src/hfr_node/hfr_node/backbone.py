@@ -9,11 +9,11 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from hfr_node.alignment import SIDE, align
+from hfr_node.alignment import SIDE
 from hfr_node.caim import Block, with_adapter
 from hfr_node.graphs import Graph, read_graph
-from hfr_node.portrait import LANDMARKS, portrait
 from hfr_node.pretrained import SFACE
+from hfr_node.probe import drawn_face
 from vedette_core.arrays import Array, Floats
 from vedette_core.engine import convolution_engine
 from vedette_core.errors import VedetteError
@@ -94,8 +94,8 @@ class Embedder:
         self._weights = weights or {}
         self._engine = convolution_engine(
             with_adapter(backbone, list(blocks), self._weights).to_bytes(),
-            _blob(align(portrait(), LANDMARKS)),
-            lambda reduced, exact: float(unit(reduced[0].ravel()) @ unit(exact[0].ravel())) > 0.998,
+            _blob(drawn_face()),
+            _agree,
             device=device,
             threads=threads,
         )
@@ -110,6 +110,10 @@ class Embedder:
 
     def embed_all(self, faces: Sequence[Array] | Array) -> Floats:
         return np.array([self.embed(face) for face in faces])
+
+
+def _agree(reduced: list[Array], exact: list[Array]) -> bool:
+    return float(unit(reduced[0].ravel()) @ unit(exact[0].ravel())) > 0.998
 
 
 def _blob(face: Array) -> Array:

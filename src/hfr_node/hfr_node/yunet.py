@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from hfr_node.graphs import read_graph
-from hfr_node.portrait import portrait
 from hfr_node.pretrained import YUNET
+from hfr_node.probe import drawn_face
 from vedette_core.arrays import Array, Floats
 from vedette_core.engine import convolution_engine
 
@@ -84,7 +84,7 @@ class YuNet:
         ]
         graph.outputs = [graph.add("Mul", *columns[:2]), *columns[2:]]
 
-        probe = cv2.resize(portrait(), (CROP, CROP), interpolation=cv2.INTER_AREA)[None]
+        probe = drawn_face(CROP, margin=0.3)[None]
         graph.shape = (1, None, None, 3)
         self._engine = convolution_engine(
             graph.to_bytes(), probe.astype(np.float32), _agree, device=device, threads=threads

@@ -15,13 +15,13 @@ from fusion_node.pipeline import Pipeline
 from fusion_node.plan import DEMO_SEED, Request, make_plan
 from fusion_node.simulation import PERIMETER, readings
 from fusion_node.simulation.bags import reading_message
-from hfr_node import portrait
 from vedette_core.errors import VedetteError
 from vedette_core.faults import FaultInjector, parse_fault
 from vedette_core.isolation import private_domain
 from vedette_core.programs import Stopper, require_ros
 from vedette_core.resources import DEMO_MODEL
 from vedette_core.units import SECOND
+from vedette_tools import portrait
 from vedette_tools.dashboard import decision_line
 from vedette_tools.demo_score import Score
 from vedette_tools.supervisor import Supervisor

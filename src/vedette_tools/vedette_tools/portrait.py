@@ -1,11 +1,11 @@
-"""A real face that every install has: the US Navy's public-domain portrait of Grace Hopper."""
+"""A real face for the demo: the US Navy's public-domain portrait of Grace Hopper."""
 
 from functools import cache
-from importlib.metadata import distribution
 from pathlib import Path
 
 import cv2
 import numpy as np
+from matplotlib.cbook import get_sample_data
 
 from hfr_node.photographs import read_image
 from vedette_core.arrays import Array
@@ -15,9 +15,8 @@ LANDMARKS = np.array([[228, 194], [308, 196], [267, 240], [229, 268], [302, 270]
 
 
 def portrait_path() -> Path:
-    """Matplotlib ships the file. Finding it this way does not import Matplotlib."""
-    sample = "matplotlib/mpl-data/sample_data/grace_hopper.jpg"
-    return Path(str(distribution("matplotlib").locate_file(sample)))
+    """Matplotlib ships the file, and knows where: Debian keeps it outside the package."""
+    return Path(str(get_sample_data("grace_hopper.jpg", asfileobj=False)))
 
 
 def portrait() -> Array:

@@ -7,6 +7,7 @@ from fusion_node.plan import Request, make_plan
 from vedette_core import programs
 from vedette_core.plan import Launch
 from vedette_core.resources import CONFIG, DEMO_MODEL
+from vedette_tools.planning import plan_apart
 
 GENERATORS = ["generator_geophone", "generator_microphone", "generator_camera"]
 
@@ -44,6 +45,16 @@ def test_a_bag_brings_every_node_here_and_onto_its_clock(spread_rig, tmp_path):
     assert not player.respawn
 
 
+def test_the_plan_is_the_same_from_another_process(spread_rig, tmp_path):
+    pytest.importorskip(
+        "vedette_msgs.msg", reason="run `make build`, and source install/setup.bash"
+    )
+    options = {"rig": spread_rig, "model": DEMO_MODEL, "bag": tmp_path, "gallery": None}
+    options |= {"rate": 2.0, "faults": ("camera:covered@1-2",)}
+    plan = make_plan(Request(**options))
+    assert plan_apart(options) == (plan.nodes, plan.notes)
+
+
 def test_a_rig_of_cameras_alone_needs_no_model(tmp_path):
     (tmp_path / "rig.yaml").write_text("faces: {cameras: {door: {topic: door/image}}}")
     assert names(rig=tmp_path / "rig.yaml") == ["faces"]
@@ -61,6 +72,7 @@ def test_names_stay_text_on_a_command_line(name):
         ([CONFIG / "mex.yaml"], "needs a model"),
         ([CONFIG / "mex.yaml", "--model", DEMO_MODEL], "mex.yaml: classes is"),
         (["--model", "absent"], "absent is not a fusion model"),
+        (["--model", "absent", "--processes"], "absent is not a fusion model"),
         (["--bag", "absent"], "absent does not exist"),
         (["--namespace", "my robot"], "not a ROS namespace"),
         (["--host", "mast"], "nothing in the rig has `host: mast`"),

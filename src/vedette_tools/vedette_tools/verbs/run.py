@@ -7,7 +7,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from fusion_node.planner import plan_here
 from vedette_core.programs import Stopper, cap_threads
+from vedette_tools.planning import plan_apart
 from vedette_tools.verbs import new_app
 
 _app = new_app()
@@ -55,8 +57,6 @@ def run(
     """
     with Stopper() as stopper:
         cap_threads()
-        from vedette_tools.planning import plan_apart, plan_here
-
         options = {
             "rig": rig,
             "model": model,

@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from vedette_core.errors import VedetteError
+from vedette_core.missing import explain_missing
 
 # A node that cannot start exits with this (EX_CONFIG), which tells it from a crash.
 CANNOT_START = 78
@@ -107,6 +108,9 @@ class Program:
                 process.run_nodes([self.load()], sys.argv[1:], stopper)
         except VedetteError as error:
             print(f"error: {error}", file=sys.stderr)
+            return CANNOT_START
+        except ImportError as error:
+            print(f"error: {explain_missing(error)}", file=sys.stderr)
             return CANNOT_START
         return 0
 

@@ -4,9 +4,8 @@ import io
 import sys
 from importlib import import_module
 
-import typer
-
 from vedette_core.errors import VedetteError
+from vedette_core.missing import explain_missing
 
 # Verb: its module in `verbs`, which holds a Typer `app`, and its line in the help.
 VERBS = {
@@ -24,7 +23,9 @@ VERBS = {
 }
 
 
-def _overview() -> typer.Typer:
+def _show_overview(arguments: list[str]) -> None:
+    import typer  # Here, so that its absence is explained like any other.
+
     app = typer.Typer(
         help="Sensor fusion that survives failing sensors, and faces on visible and thermal.",
         no_args_is_help=True,
@@ -33,7 +34,7 @@ def _overview() -> typer.Typer:
     )
     for verb, (_, summary) in VERBS.items():
         app.command(verb, help=summary)(lambda: None)
-    return app
+    app(arguments, prog_name="vedette")
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -45,13 +46,11 @@ def main(arguments: list[str] | None = None) -> None:
             module = import_module(f"vedette_tools.verbs.{VERBS[arguments[0]][0]}")
             module.app(arguments[1:], prog_name=f"vedette {arguments[0]}")
         else:
-            _overview()(arguments, prog_name="vedette")
+            _show_overview(arguments)
     except (VedetteError, OSError) as error:
         sys.exit(f"error: {error}")
-    except ModuleNotFoundError as error:
-        if error.name != "torch":
-            raise
-        sys.exit('error: training needs PyTorch; in the checkout, run: pip install ".[train]"')
+    except ImportError as error:
+        sys.exit(f"error: {explain_missing(error)}")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ ROS := $(shell $(PYTHON) -c 'import platform, sys; \
 VENV ?= .venv
 endif
 
-REQUIREMENTS := pyproject.toml scripts/environment.sh $(wildcard scripts/*.txt)
+REQUIREMENTS := pyproject.toml scripts/environment.sh scripts/mend-ros-wheels.sh $(wildcard scripts/*.txt)
 PACKAGES := $(wildcard src/*/package.xml src/*/setup.py training/setup.py src/msgs/msg/*.msg launch/*.py config/*)
 WORKSPACE := install/.built-$(or $(ROS_DISTRO),$(ROS))
 SOURCED := source install/setup.bash &&
@@ -21,10 +21,19 @@ SOURCED := source install/setup.bash &&
 FACE_FILES := $(if $(VEDETTE_MODELS),true,\
 	export VEDETTE_MODELS="$$PWD/build/models" && python test/support/face_files.py build/models)
 
-.PHONY: build demo test lint bench soak clean
+.PHONY: build runtime environment demo test lint bench soak clean
 
 build: $(VENV)/.dev $(WORKSPACE)
 	@echo "Ready: source install/setup.bash"
+
+# What a robot needs: no PyTorch and no test tools.
+runtime: $(WORKSPACE)
+	@echo "Ready: source install/setup.bash"
+
+# The Python packages alone, for a colcon workspace of your own. EXTRAS=train adds PyTorch.
+environment:
+	@scripts/environment.sh $(VENV) $(ROS) $(EXTRAS)
+	@touch $(VENV)/.runtime
 
 demo: $(WORKSPACE)
 	@$(SOURCED) python -m vedette_tools.demo
@@ -50,7 +59,7 @@ $(VENV)/.runtime: $(REQUIREMENTS)
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.runtime
-	@scripts/environment.sh $(VENV) $(ROS) dev
+	@scripts/environment.sh $(VENV) $(ROS) train,dev
 	@touch $@
 
 $(WORKSPACE): $(VENV)/.runtime scripts/workspace.sh $(PACKAGES)

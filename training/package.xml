@@ -10,6 +10,10 @@
   <exec_depend>hfr_node</exec_depend>
   <exec_depend>vedette_core</exec_depend>
 
+  <!-- `make environment` adds the Python packages that rosdep lacks, or has too old. -->
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+
   <export>
     <build_type>ament_python</build_type>
   </export>

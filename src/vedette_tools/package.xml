@@ -7,10 +7,20 @@
   <license>Apache-2.0</license>
 
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
   <exec_depend>fusion_node</exec_depend>
   <exec_depend>hfr_node</exec_depend>
   <exec_depend>vedette_core</exec_depend>
   <exec_depend>vedette_msgs</exec_depend>
+
+  <!-- `make environment` adds the Python packages that rosdep lacks, or has too old. -->
+  <exec_depend>python3-jinja2</exec_depend>
+  <exec_depend>python3-joblib</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-rich</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

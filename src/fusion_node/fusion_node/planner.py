@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from vedette_core.errors import VedetteError
+from vedette_core.missing import explain_missing
 from vedette_core.plan import Launch
 from vedette_core.programs import LAUNCHER_VARIABLE, cap_threads, require_ros
 
@@ -36,6 +37,8 @@ def main() -> None:
         nodes, notes = plan_here(json.loads(sys.argv[1]))
     except (VedetteError, OSError) as error:
         print(json.dumps({"error": str(error)}))
+    except ImportError as error:
+        print(json.dumps({"error": explain_missing(error)}))
     else:
         listed = [asdict(node) for node in nodes]
         print(json.dumps({"nodes": listed, "notes": notes, "launcher_variable": LAUNCHER_VARIABLE}))

@@ -12,6 +12,7 @@ from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
 from vedette_core.bags import Bag, BagWriter, message_type, new_header
+from vedette_core.bags.files import storage_files
 from vedette_core.errors import VedetteError
 from vedette_core.rig import Rig
 
@@ -193,6 +194,31 @@ def test_split_files_and_overlapping_chunks_come_in_time_order(tmp_path):
     for part in range(12):
         write_mcap(tmp_path / f"run_{part}.mcap", shuffled[part::12], chunk_size=5000)
     assert read_indices(tmp_path) == (list(range(COUNT)), [])
+
+
+def write_lyrical_bag(folder, prefix, parts, hour=9):
+    names = [f"{n}_{prefix}_2026_06_01-{hour:02}_{n:02}_30.mcap" for n in range(parts)]
+    for part, name in enumerate(names):
+        write_mcap(folder / name, range(5 * part, 5 * part + 5))
+    return names
+
+
+def test_files_named_with_the_counter_first_are_one_bag(tmp_path):
+    names = write_lyrical_bag(tmp_path, "yard_2", 12)
+    assert storage_files(tmp_path) == ([tmp_path / name for name in names], [])
+    assert read_indices(tmp_path) == (list(range(60)), [])
+
+
+@pytest.mark.parametrize("other_prefix", ["rosbag2", "yard"])
+def test_two_bags_named_with_the_counter_first_are_not_mixed(other_prefix, tmp_path):
+    names = write_lyrical_bag(tmp_path, "rosbag2", 2)
+    write_lyrical_bag(tmp_path, other_prefix, 3, hour=10)
+    with pytest.raises(VedetteError, match="several bags"):
+        read_indices(tmp_path)
+    (tmp_path / "metadata.yaml").write_text(
+        f"rosbag2_bagfile_information: {{relative_file_paths: {names}}}"
+    )
+    assert read_indices(tmp_path) == (list(range(10)), [])
 
 
 def test_messages_logged_before_simulated_time_began_are_kept(tmp_path):

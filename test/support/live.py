@@ -13,9 +13,13 @@ from pathlib import Path
 
 import pytest
 
+from vedette_core.isolation import private_domain, use_plain_dds
 from vedette_core.plan import Launch
 from vedette_core.programs import LAUNCHER_VARIABLE
 
+# The middleware is chosen before rclpy is imported.
+# ruff: noqa: E402
+use_plain_dds()
 pytest.importorskip("vedette_msgs.msg", reason="run `make build`, and source install/setup.bash")
 
 import rclpy
@@ -24,8 +28,6 @@ from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
-
-from vedette_core.isolation import private_domain
 
 # Waits end as soon as they can, so this costs time only when a test fails.
 PATIENCE = 40
@@ -74,6 +76,8 @@ class Graph:
         self._numbers = itertools.count()
 
     def __enter__(self):
+        loaded = rclpy.get_rmw_implementation_identifier()
+        assert loaded == os.environ["RMW_IMPLEMENTATION"], "import support.live before rclpy"
         self._environment = dict(os.environ)
         os.environ.update(private_domain(), ROS_LOG_DIR=str(self.folder / "ros_log"))
         os.environ[LAUNCHER_VARIABLE] = str(os.getpid())  # Nodes end if this process is killed.

@@ -6,6 +6,31 @@ import socket
 
 # DDS gives domain d the UDP ports from 7400 + 250 d. These lie below the ephemeral range.
 _DOMAINS = range(40, 100)
+_CYCLONE, _FAST_DDS = "rmw_cyclonedds_cpp", "rmw_fastrtps_cpp"
+# Each of these can name peers, servers or transports that outrank the discovery range.
+_SITE_SETTINGS = (
+    "CYCLONEDDS_URI",
+    "FASTDDS_BUILTIN_TRANSPORTS",
+    "FASTDDS_DEFAULT_PROFILES_FILE",
+    "FASTDDS_ENVIRONMENT_FILE",
+    "FASTRTPS_DEFAULT_PROFILES_FILE",
+    "ROS2_EASY_MODE",
+    "ROS_SUPER_CLIENT",
+)
+
+
+def use_plain_dds() -> None:
+    """Set this process and its children to a middleware that obeys `private_domain`.
+
+    Call it before importing rclpy, which loads the middleware. Cyclone DDS stays if it was chosen.
+    Any other gives way to Fast DDS, ROS 2's default: Zenoh, for one, ignores the discovery range,
+    and talks through a router that is open to the network.
+    """
+    for name in _SITE_SETTINGS:
+        os.environ.pop(name, None)
+    os.environ["SKIP_DEFAULT_XML_FILE"] = "1"  # Fast DDS's profiles in the working directory.
+    if os.environ.get("RMW_IMPLEMENTATION") != _CYCLONE:
+        os.environ["RMW_IMPLEMENTATION"] = _FAST_DDS
 
 
 def private_domain() -> dict[str, str]:

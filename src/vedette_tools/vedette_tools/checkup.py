@@ -2,7 +2,6 @@
 
 import os
 import platform
-import re
 import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from packaging.requirements import Requirement
 
 from fusion_node.model import FusionModel
 from fusion_node.timing import Timing
@@ -18,11 +18,10 @@ from hfr_node.pretrained import SFACE, YUNET
 from vedette_core.errors import MessageError, VedetteError
 from vedette_core.programs import require_ros
 from vedette_core.rig import Rig, Sensor, load_rig
+from vedette_core.ros.losses import LossCounter
 from vedette_core.samples import OtherJointsError, sample_reader, stamp_ns
 from vedette_core.units import SECOND
 
-_OLDEST = {"numpy": "1.26", "opencv-python-headless": "4.11", "onnxruntime": "1.17"}
-_LIBRARIES = (*_OLDEST, "scipy", "rosbags", "pydantic")
 _RATE_TOLERANCE = 0.2
 
 
@@ -41,20 +40,25 @@ def _version(distribution: str) -> str:
         return ""
 
 
-def _numbers(version: str) -> list[int]:
-    return [int(part) for part in re.findall(r"\d+", version)]
-
-
 def check_install() -> Iterator[Finding]:
+    """Holds the installed libraries to what Vedette's own distribution requires."""
     yield Finding("ok", "python", platform.python_version())
-    for name in _LIBRARIES:
+    try:
+        requirements = [*map(Requirement, metadata.requires("vedette") or ())]
+    except metadata.PackageNotFoundError:
+        requirements = []
+        fix = "in the checkout, run: pip install -e ."
+        yield Finding("warning", "libraries", f"not checked, as pip does not know Vedette; {fix}")
+    for needed in requirements:
+        if needed.marker and not needed.marker.evaluate({"extra": ""}):
+            continue
+        name, versions = needed.name, needed.specifier
         version = _version(name) or _version(f"{name}-gpu") or _version(name.split("-headless")[0])
-        oldest = _OLDEST.get(name, "0")
-        if _numbers(version) >= _numbers(oldest):
+        if version and versions.contains(version, prereleases=True):
             yield Finding("ok", name, version)
         else:
-            found = f"{version} is too old" if version else "not installed"
-            yield Finding("problem", name, f'{found}; run: pip install "{name}>={oldest}"')
+            found = f"{version} is not supported" if version else "not installed"
+            yield Finding("problem", name, f'{found}; run: pip install "{name}{versions}"')
     if torch := _version("torch"):
         yield Finding("ok", "torch", torch)
     else:
@@ -131,13 +135,15 @@ class TopicSurvey:
             self._stamps.append(stamp)
             self._lags.append(arrival_ns - stamp - round((samples - 1) * SECOND / self.sensor.rate))
 
-    def findings(self, rig: Rig, lost: int) -> Iterator[Finding]:
-        found = [*self._faults(rig, lost)]
+    def findings(self, rig: Rig, losses: LossCounter) -> Iterator[Finding]:
+        found = [*self._faults(rig, losses.count)]
         yield from found
         if not found:
             offset = f", clock offset {self._offset():+.3f} s" if self._lags else ""
             heard = f"{rate:.4g} Hz" if (rate := self._rate()) else "present"
             yield Finding("ok", self.name, f"{heard}{offset}")
+        if losses.why_unknown:
+            yield Finding("ok", self.name, f"its loss is unknown: {losses.why_unknown}")
 
     def _check_values(self, values: Any) -> None:
         if self.sensor.kind == "image":

@@ -82,7 +82,7 @@ class FusionNode(ModelNode):
                 "rate_hz": self._rates[name].read(self._inlets[name].received, now),
                 "age_s": (now - arrival) / SECOND if estimate else "",
                 "latency_s": (arrival - estimate.stamp_ns) / SECOND if estimate else "",
-                "dropped": self._inlets[name].lost,
+                "dropped": self._inlets[name].losses.figure(),
             }
             summary = f"{health.state}: {health.reason}" if health.reason else health.state
             statuses.append(Status(LEVELS[health.state], summary, values, name))

@@ -82,7 +82,7 @@ class GeneratorNode(ModelNode):
             "clock_offset_s": latest.clock_offset_ns / SECOND if latest else "",
             "latency_s": self._latency_ns / SECOND,
             "received": counts.received,
-            "dropped": counts.dropped + self._inlet.lost,
+            "dropped": self._inlet.losses.figure(counts.dropped),
             "late": counts.late,
             "invalid": counts.invalid + self._unreadable,
         }

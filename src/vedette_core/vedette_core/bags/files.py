@@ -17,6 +17,8 @@ from vedette_core.names import natural_order
 
 METADATA = "metadata.yaml"
 _STORAGE_FILE = re.compile(r"(?P<bag>[^.].*?)(_\d+)?\.(mcap|db3|bag|bag\.active)(\.zstd?)?", re.I)
+# From Lyrical on, the counter comes first, and each file has the time at which it was begun.
+_COUNTER_FIRST = re.compile(r"(?P<counter>\d+)_(?P<bag>.*)_\d{4}(_\d\d){2}-\d\d(_\d\d){2}\.[\w.]+")
 _FORMATS: dict[bytes, type[Storage]] = {
     mcap_file.MAGIC: mcap_file.McapFile,
     sqlite_file.MAGIC: sqlite_file.SqliteFile,
@@ -41,8 +43,11 @@ def storage_files(bag: Path) -> tuple[list[Path], list[str]]:
     listed = _listed_names(folder / METADATA)
     own = {_bag_name(name) for name in listed if name in found}
     names = [name for name in found if not own or _bag_name(name) in own]
-    if not own and len({_bag_name(name) for name in names}) > 1:
-        raise VedetteError(f"{folder} holds several bags; name one, such as {found[names[-1]]}")
+    if _are_of_several_bags(names):
+        if not own:
+            example = found[names[-1]]
+            raise VedetteError(f"{folder} holds several bags; name one, such as {example}")
+        names = [name for name in names if name in listed]
     files = [found[name] for name in sorted(names, key=natural_order)]
     return files, [name for name in listed if own and name not in found]
 
@@ -90,5 +95,13 @@ def _plain_name(name: str) -> str:
 
 
 def _bag_name(name: str) -> str:
+    if match := _COUNTER_FIRST.fullmatch(name):
+        return f"*_{match['bag']}_*"
     match = _STORAGE_FILE.fullmatch(name)
     return match["bag"] if match else name
+
+
+def _are_of_several_bags(names: list[str]) -> bool:
+    """Where the counter comes first, two bags may share a name, but each counts from 0."""
+    counters = [match["counter"] for name in names if (match := _COUNTER_FIRST.fullmatch(name))]
+    return len(set(map(_bag_name, names))) > 1 or len(set(counters)) < len(counters)

@@ -8,6 +8,9 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
+from vedette_core.ros import internals
+from vedette_core.ros.losses import LossCounter
+
 Callback = Callable[[Any, int], object]
 _Taken = list[tuple[Any, dict[str, Any]]]
 
@@ -20,7 +23,7 @@ class NotForTheExecutor(ReentrantCallbackGroup):
 
 
 class Inlet:
-    """`lost` counts what was sent, but dropped by the network or the queue.
+    """`losses` counts what was sent, but dropped by the network or the queue.
 
     With `follows_publishers`, it is reliable for as long as all of its publishers are. Best
     effort suits a sensor, but loses most frames of a VGA camera even within one computer.
@@ -38,36 +41,49 @@ class Inlet:
         self._node, self._topic, self._callback = node, topic, callback
         self.subscription = self._subscribe(message_type, qos, **options)
         self.follows_publishers = False
-        self.received = self.lost = 0
+        self.received = 0
+        self.losses = LossCounter(lambda: node.count_publishers(self.subscription.topic_name))
+        self._stamps_receipt = False
         self._batch_size = 0
-        self._last: dict[str, Any] = {}
+        self._last_sent = -1
         self._retiring: Any = None
         self._expects_repeats = False
 
+    @property
+    def lost(self) -> int:
+        """How many are known to be lost."""
+        return self.losses.count
+
     def take(self) -> list[tuple[int, Callback, Any]]:
-        """What is queued, as (wall time of receipt, callback, message)."""
+        """What is queued, as (wall time of receipt, callback, message).
+
+        Where the middleware does not note the time of receipt, the time is that of this call.
+        """
+        began = time.time_ns()
         taken = self._drain(self.subscription)
         if self._expects_repeats:
             taken = self._hand_over(taken)
+        if taken:
+            # What was waiting came before `began`. Cyclone DDS gives the time of the take, or 0.
+            self._stamps_receipt = 0 < taken[0][1]["received_timestamp"] < began
+            self._last_sent = taken[-1][1]["source_timestamp"]
         batch, received = [], 0
         for message, info in taken:
-            # Not every middleware gives times of receipt and sequence numbers.
             # Those that waited for a lost one to be sent again stay behind it.
-            received = max(info.get("received_timestamp") or time.time_ns(), received)
+            received = max(info["received_timestamp"] or time.time_ns(), received)
             batch.append((received, self._callback, message))
-            if previous := self._last.get("publication_sequence_number"):
-                skipped = info["publication_sequence_number"] - previous - 1
-                if skipped > 0 and info.get("publisher_gid") == self._last.get("publisher_gid"):
-                    self.lost += skipped
-            self._last = info
+            self.losses.note(info)
         self._batch_size = len(batch)
         self.received += len(batch)
         return batch
 
     def may_wait_ns(self, gathered_ns: int) -> int:
-        """How long messages may queue, given how long the last batch took to gather."""
+        """How long messages may queue, given how long the last batch took to gather.
+
+        Not at all, if waiting would lose their times of arrival.
+        """
         room = min(self.subscription.qos_profile.depth // 4, _LONGEST_BATCH)
-        if room < 2 or not self._last.get("received_timestamp"):
+        if room < 2 or not self._stamps_receipt:
             return 0
         return gathered_ns * room // max(self._batch_size, 1)
 
@@ -98,12 +114,12 @@ class Inlet:
         )
 
     def _drain(self, subscription: Any) -> _Taken:
-        take, taken = subscription.handle.take_message, []
+        taken = []
         for _ in range(subscription.qos_profile.depth or 1000):
             try:
-                item = take(subscription.msg_type, subscription.raw)
+                item = internals.take(subscription)
             except (RuntimeError, ValueError, SystemError):  # Bytes that do not fit the type.
-                self.lost += 1
+                self.losses.note_unreadable()
                 continue
             if item is None:
                 break
@@ -114,7 +130,7 @@ class Inlet:
         """The old subscription lasts until the new one delivers, so nothing falls between them."""
         both = [*(self._drain(self._retiring) if self._retiring else ()), *fresh]
         by_time = {info["source_timestamp"]: (message, info) for message, info in both}
-        seen_until = self._last.get("source_timestamp", -1)
+        seen_until = self._last_sent
         if fresh:
             self._retire()
             self._expects_repeats = fresh[-1][1]["source_timestamp"] < max(seen_until, *by_time)

@@ -17,7 +17,7 @@ from std_msgs.msg import Header
 from vedette_core.errors import VedetteError
 from vedette_core.model_folder import read_model_folder
 from vedette_core.rig import Rig, kind_of, load_rig
-from vedette_core.ros import pacing
+from vedette_core.ros import internals, pacing
 from vedette_core.ros.diagnostics import Reporter, Status
 from vedette_core.ros.inlet import Callback, Inlet
 from vedette_core.ros.pump import Pump
@@ -63,6 +63,7 @@ class ManagedNode(LifecycleNode):
         self.declare("autostart", True, "Configure and activate at start-up.")
         self.declare("pace_player", False, "Make the bag player wait for this node.")
         self._drop_rclpy_clock()
+        internals.check(self)
 
     # The hooks.
 
@@ -147,7 +148,7 @@ class ManagedNode(LifecycleNode):
         inlet.follows_publishers = (
             kind_of(type_name_of(message_type)) == "image"
             and qos.reliability == ReliabilityPolicy.BEST_EFFORT
-            and override not in self._parameter_overrides
+            and override not in internals.overridden_parameters(self)
         )
         return inlet
 
@@ -244,7 +245,8 @@ class ManagedNode(LifecycleNode):
         except Exception:
             self.get_logger().error(f"starting afresh after a fault: {traceback.format_exc()}")
             self._idle_timer.reset()
-            self._wake_executor()
+            if executor := self.executor:
+                executor.wake()
 
     def _while_idle(self) -> None:
         if self._thread and not self._thread.is_alive():
@@ -252,7 +254,7 @@ class ManagedNode(LifecycleNode):
             self.trigger_deactivate()
             self.trigger_activate()
         elif not self._thread:
-            state = self._state_machine.current_state[1]
+            state = internals.lifecycle_state(self)
             status = Status("ERROR" if self.problem else "WARN", self.problem or state)
             status.values["state"] = state
             self._reporter.publish([status], None)
@@ -303,7 +305,7 @@ class ManagedNode(LifecycleNode):
         prefix = f"qos_overrides.{self.resolve_topic_name(topic)}.{role}."
         first = prefix not in self._overridable
         self._overridable.add(prefix)
-        given = self._parameter_overrides
+        given = internals.overridden_parameters(self)
         return QoSOverridingOptions(
             [policy for policy in _POLICIES if first or prefix + policy.name.lower() in given]
         )

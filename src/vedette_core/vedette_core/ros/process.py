@@ -14,6 +14,7 @@ from rclpy.signals import SignalHandlerOptions
 from vedette_core.errors import VedetteError
 from vedette_core.plan import check_namespace
 from vedette_core.programs import Stopper, exit_soon
+from vedette_core.ros import internals
 from vedette_core.ros.node import ManagedNode
 from vedette_core.ros.pump import Pump
 
@@ -87,6 +88,7 @@ def observer(name: str, namespace: str = "", *, sim_time: bool = False) -> Itera
             start_parameter_services=False,
         )
         try:
+            internals.check(node)
             yield Pump(node, sim_time=sim_time)
         finally:
             node.destroy_node()

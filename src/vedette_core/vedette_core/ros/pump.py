@@ -8,14 +8,14 @@ import struct
 import time
 from collections.abc import Callable
 from operator import itemgetter
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
-from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 
 from vedette_core.ros.inlet import Callback, Inlet, NotForTheExecutor
+from vedette_core.ros.internals import Waiter
 from vedette_core.units import SECOND
 
 __all__ = ["Inlet", "Pump", "Scheduled"]
@@ -77,7 +77,7 @@ class Pump:
         The period is in real seconds, so the chore goes on while /clock stands still.
         """
         chore_due, previous, steady = 0, 0, time.monotonic_ns()
-        wait_set, context = None, cast(Any, self.node.context.handle)
+        waiter = None
         while not self._stopped:
             now = self._deliver()
             timeout = SECOND
@@ -97,11 +97,9 @@ class Pump:
                     if inlet.follows_publishers:
                         inlet.follow_publishers()
                 chore()
-                chore_due, wait_set = steady + int(period * SECOND), None  # It may add inlets.
-            wait_set = wait_set or rclpy_implementation.WaitSet(
-                len(self.inlets) + 1, 1, 0, 0, 0, 0, context
-            )
-            self._wait(wait_set, min(timeout, chore_due - steady), steady, steady - began)
+                chore_due, waiter = steady + int(period * SECOND), None  # It may add inlets.
+            waiter = waiter or Waiter(self.node, self._guard, len(self.inlets) + 1)
+            self._wait(waiter, min(timeout, chore_due - steady), steady, steady - began)
 
     def stop(self) -> None:
         """Safe from any thread."""
@@ -143,17 +141,16 @@ class Pump:
                 callback(message, self._sim_ns or 0)
         return self._sim_ns
 
-    def _wait(self, wait_set: Any, timeout_ns: int, steady_ns: int, round_ns: int) -> None:
-        wait_set.clear_entities()
-        wait_set.add_guard_condition(self._guard.handle)
+    def _wait(self, waiter: Waiter, timeout_ns: int, steady_ns: int, round_ns: int) -> None:
+        urgent = []
         leisure = 0 if self._clock else self.unhurried_until_ns - time.time_ns()
         for inlet in self.inlets:
             if leisure > 0 and (nap := inlet.may_wait_ns(round_ns)):
                 timeout_ns = min(timeout_ns, leisure, nap)
             else:
-                wait_set.add_subscription(inlet.subscription.handle)
+                urgent.append(inlet.subscription)
         if self._clock and steady_ns >= self._clock_wakes_after:
-            wait_set.add_subscription(self._clock.subscription.handle)
+            urgent.append(self._clock.subscription)
         elif self._clock:
             timeout_ns = min(timeout_ns, self._clock_wakes_after - steady_ns)
-        wait_set.wait(max(timeout_ns, 0))
+        waiter.wait(urgent, timeout_ns)

@@ -83,7 +83,7 @@ def _listen(
         return
     for survey, inlet in listening:
         if inlet.received:
-            yield from survey.findings(rig, inlet.lost)
+            yield from survey.findings(rig, inlet.losses)
         else:
             yield Finding("problem", survey.name, _why_silent(pump, survey, inlet, seconds))
 

@@ -101,6 +101,8 @@ class Recorder:
                     f"{topic} lost {inlet.lost} of {inlet.received + inlet.lost} messages; "
                     "have its driver publish reliably with a queue of a second, or lower its rate"
                 )
+            if why := inlet.losses.why_unknown:
+                found.append(f"the loss on {topic} is unknown: {why}")
         return found
 
     def _write(self, topic: str, type_name: str, cdr: bytes, arrival_ns: int) -> None:
@@ -133,7 +135,7 @@ class Recorder:
         table = Table("topic", "messages", "Hz", "lost", box=None)
         for topic, inlet in self._inlets.items():
             rate = self._rates[topic].read(inlet.received, self._pump.now_ns())
-            cells = (topic, str(inlet.received), f"{rate:.1f}", str(inlet.lost))
+            cells = (topic, str(inlet.received), f"{rate:.1f}", str(inlet.losses.figure()))
             table.add_row(*cells, style="" if rate else "red")
         title = Text.assemble(
             f"Recording {self.seconds:.0f} s, label: ", (printable(self._label or "none"), "bold")

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vedette_core.isolation import private_domain, use_plain_dds
-from vedette_core.ros.losses import LossCounter
+from vedette_core.losses import LossCounter
 from vedette_tools.checkup import check_install
 
 SOURCE = Path(__file__).parents[2] / "src"

@@ -16,9 +16,9 @@ from fusion_node.model import FusionModel
 from fusion_node.timing import Timing
 from hfr_node.pretrained import SFACE, YUNET
 from vedette_core.errors import MessageError, VedetteError
+from vedette_core.losses import LossCounter
 from vedette_core.programs import require_ros
 from vedette_core.rig import Rig, Sensor, load_rig
-from vedette_core.ros.losses import LossCounter
 from vedette_core.samples import OtherJointsError, sample_reader, stamp_ns
 from vedette_core.units import SECOND
 

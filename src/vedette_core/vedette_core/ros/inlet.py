@@ -8,8 +8,8 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
+from vedette_core.losses import LossCounter
 from vedette_core.ros import internals
-from vedette_core.ros.losses import LossCounter
 
 Callback = Callable[[Any, int], object]
 _Taken = list[tuple[Any, dict[str, Any]]]

@@ -7,6 +7,7 @@ from importlib import metadata
 # The name that is imported, and the name that pip knows.
 DISTRIBUTIONS = {
     "cv2": "opencv-python-headless",
+    "google": "protobuf",
     "huggingface_hub": "huggingface_hub",
     "jinja2": "jinja2",
     "joblib": "joblib",

@@ -96,9 +96,9 @@ class Recorder:
             if not inlet.received:
                 why = mismatch(self._pump.node, inlet.subscription)
                 found.append(why or f"nothing came on {inlet.subscription.topic_name}")
-            elif inlet.lost:
+            elif lost := inlet.losses.count:
                 found.append(
-                    f"{topic} lost {inlet.lost} of {inlet.received + inlet.lost} messages; "
+                    f"{topic} lost {lost} of {inlet.received + lost} messages; "
                     "have its driver publish reliably with a queue of a second, or lower its rate"
                 )
             if why := inlet.losses.why_unknown:

@@ -23,7 +23,7 @@ def plan_here(options: dict[str, Any]) -> Planned:
     """The nodes, and notes for the user. `options` are fields of a `Request`, paths as text too."""
     from fusion_node.plan import Request, make_plan
 
-    paths = {name: Path(options[name]) for name in _PATHS if options.get(name)}
+    paths: dict[str, Any] = {name: Path(options[name]) for name in _PATHS if options.get(name)}
     plan = make_plan(Request(**options | paths))
     require_ros()
     return plan.nodes, plan.notes

@@ -17,7 +17,7 @@ from fusion_node.simulation import PERIMETER, readings
 from fusion_node.simulation.bags import reading_message
 from vedette_core.errors import VedetteError
 from vedette_core.faults import FaultInjector, parse_fault
-from vedette_core.isolation import private_domain
+from vedette_core.isolation import private_domain, use_plain_dds
 from vedette_core.programs import Stopper, require_ros
 from vedette_core.resources import DEMO_MODEL
 from vedette_core.units import SECOND
@@ -34,6 +34,7 @@ app = new_app()
 @app.command()
 def demo(seconds: Annotated[int, Option(min=8, help="How long it lasts.")] = 44) -> None:
     score = Score(seconds)
+    use_plain_dds()
     try:
         require_ros()
     except VedetteError:

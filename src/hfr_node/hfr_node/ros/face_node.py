@@ -133,7 +133,7 @@ class FaceNode(ManagedNode):
             "reason": reason,
             "rate": wiring.rate.read(feed.counts.processed, now_ns),
             "age": "" if feed.arrival_ns is None else (now_ns - feed.arrival_ns) / SECOND,
-            "dropped": feed.counts.dropped + wiring.inlet.lost,
+            "dropped": wiring.inlet.losses.figure(feed.counts.dropped),
             "latency": wiring.latency_ns / SECOND,
             "threshold": "" if threshold is None else threshold,
             "calibration": caveat or "supported by the data",

@@ -49,11 +49,6 @@ class Inlet:
         self._retiring: Any = None
         self._expects_repeats = False
 
-    @property
-    def lost(self) -> int:
-        """How many are known to be lost."""
-        return self.losses.count
-
     def take(self) -> list[tuple[int, Callback, Any]]:
         """What is queued, as (wall time of receipt, callback, message).
 

@@ -155,8 +155,7 @@ def _decompress(message: Any, colours: int) -> Array:
     # compressed_depth_image_transport puts its quantisation in front of a PNG.
     is_depth = "compressedDepth" in message.format
     picture = data[_DEPTH_HEADER.size :] if is_depth else data
-    if size := _declared_size(picture.data):
-        _check_size(*size)
+    check_declared_size(picture.data)
     try:
         image = cv2.imdecode(picture, colours | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION)
     except cv2.error:
@@ -173,8 +172,13 @@ def _decompress(message: Any, colours: int) -> Array:
     return image
 
 
+def check_declared_size(data: bytes | memoryview) -> None:
+    """Raise MessageError for a PNG or JPEG over the pixel limit, without unpacking it."""
+    if size := _declared_size(memoryview(data)):
+        _check_size(*size)
+
+
 def _declared_size(data: memoryview) -> tuple[int, int] | None:
-    """A PNG's or JPEG's width and height, so that a huge one is refused before it is unpacked."""
     if data[:8] == _PNG and len(data) >= 24:
         return struct.unpack_from(">II", data, 16)
     at = 2 if bytes(data[:2]) == b"\xff\xd8" else len(data)

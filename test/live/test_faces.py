@@ -82,6 +82,7 @@ def test_visible_and_thermal_streams_while_the_gallery_changes(graph, tmp_path, 
     day, night = (graph.collect(Faces, f"faces/{name}") for name in ("day", "night"))
     with cameras(graph, scenes.head):
         sees(day, "stranger")
+        graph.status("/faces", "WARN", "there is no gallery")
         add_person(gallery, "Grace", scenes.head())
         sees(day, "known", "Grace")
         sees(night, "uncalibrated")
@@ -113,9 +114,20 @@ def test_visible_and_thermal_streams_while_the_gallery_changes(graph, tmp_path, 
         assert node.wait(2) == 0 and "Traceback" not in node.output
 
 
+def test_an_upside_down_camera_names_nobody_and_says_why(graph, tmp_path):
+    gallery = add_person(tmp_path / "gallery.db", "Grace", scenes.head())
+    graph.start(programs.faces, rig=write_rig(tmp_path), gallery=gallery)
+    day = graph.collect(Faces, "faces/day")
+    with cameras(graph, lambda: scenes.head()[::-1, ::-1].copy()):
+        graph.status("/faces: day", "WARN", "rotation: 180")
+        until(lambda: len(day) > 5)
+    assert {face.status for message in day for face in message.faces} <= {"poor_quality"}
+
+
 def test_only_while_fusion_reports_the_class(graph, tmp_path):
     rig = write_rig(tmp_path, more="  only_while: human\n")
-    graph.start(programs.faces, rig=rig, gallery=tmp_path / "gallery.db")
+    gallery = add_person(tmp_path / "gallery.db", "Grace", scenes.head())
+    graph.start(programs.faces, rig=rig, gallery=gallery)
     day = graph.collect(Faces, "faces/day")
     decisions = graph.node.create_publisher(Decision, "fusion/decision", 10)
     with cameras(graph, scenes.head):

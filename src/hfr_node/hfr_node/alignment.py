@@ -34,6 +34,12 @@ def placement(centre: Floats, scale: float, degrees: float, to: float | Floats) 
     return matrix
 
 
+def tilt(landmarks: Floats) -> float:
+    """The degrees by which five landmarks lean clockwise, from -180 to 180."""
+    cosine, sine = similarity(TEMPLATE, landmarks)[:, 0]
+    return float(np.degrees(np.arctan2(sine, cosine)))
+
+
 def warp(image: Array, matrix: Floats, side: int, border: float | None = None) -> Array:
     """A square crop through a 2x3 matrix, without the aliasing of a plain shrinking warp.
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from hfr_node import thermal
-from hfr_node.alignment import placement, warp
+from hfr_node.alignment import placement, tilt, warp
 from hfr_node.frames import Frame
 from hfr_node.yunet import CROP, Detection, YuNet, overlap, same_face, strongest
 from vedette_core.arrays import Array, Floats
@@ -25,6 +25,9 @@ _CANDIDATE = 0.5
 _CANDIDATE_THERMAL = 0.3
 _FOLLOWED = 0.5
 MAX_FACES = 64
+CROWDED = f"only {MAX_FACES} faces are taken from an image, and there may be more"
+_TRIAL_TURNS = range(0, 360, 60)
+_ROLL_REFINEMENTS = 2
 
 
 class Detector:
@@ -33,7 +36,7 @@ class Detector:
 
     def detect(self, frame: Frame, known: list[Detection] | None = None) -> list[Detection]:
         """The frame's faces, best first, leaving out any that are already `known`."""
-        accepted = _ACCEPTED_THERMAL if frame.modality == "thermal" else _ACCEPTED
+        accepted = _accepted(frame)
         found: list[Detection] = []
         for candidate in self._scan(frame)[:MAX_FACES]:
             taken = [*(known or ()), *found]
@@ -50,6 +53,23 @@ class Detector:
         face = self._look(frame, expected)
         return face if face and face.score >= _FOLLOWED else None
 
+    def roll(self, frame: Frame, face: Detection) -> float:
+        """The degrees by which the face really leans clockwise, from -180 to 180.
+
+        The network draws upright landmarks on a face that is upside down, but is surest of a face
+        that is upright. So it is shown the face at several turns.
+        """
+        start = tilt(face.landmarks)
+        trials = (self._look(frame, face, start + turn, enough=1) for turn in _TRIAL_TURNS)
+        best = max(filter(None, trials), key=lambda hit: hit.score, default=None)
+        if not best or best.score < _accepted(frame):
+            return start
+        # Landmarks understate a lean, so the rest of it shows once the face is turned back.
+        for _ in range(_ROLL_REFINEMENTS):
+            closer = self._look(frame, best, tilt(best.landmarks))
+            best = closer if closer and closer.score >= _accepted(frame) else best
+        return tilt(best.landmarks)
+
     def _scan(self, frame: Frame) -> list[Detection]:
         is_thermal = frame.modality == "thermal"
         least = _CANDIDATE_THERMAL if is_thermal else _CANDIDATE
@@ -62,9 +82,12 @@ class Detector:
                 candidates += [hit.moved(back) for hit in self._network.find(view, least)]
         return strongest(candidates)
 
-    def _look(self, frame: Frame, near: Detection) -> Detection | None:
+    def _look(
+        self, frame: Frame, near: Detection, lean: float | None = None, enough: float = _SURE
+    ) -> Detection | None:
         """Detect again in a crop that holds the face upright, at the size the network likes."""
-        to_crop = _crop_matrix(near, upright=frame.modality != "thermal")
+        lean = _evident_lean(frame, near) if lean is None else lean
+        to_crop = placement(near.centre, _FACE_IN_CROP / max(near.size, 1), lean, CROP / 2)
         back = cv2.invertAffineTransform(to_crop)
         best = None
         for view in _crop_views(frame, to_crop):
@@ -72,7 +95,7 @@ class Detector:
             hit = max(hits, key=lambda hit: overlap(hit.box, near.box), default=None)
             if hit and overlap(hit.box, near.box) > 0.15 and (not best or hit.score > best.score):
                 best = hit
-            if best and best.score >= _SURE:
+            if best and best.score >= enough:
                 break
         return best
 
@@ -100,11 +123,14 @@ def _resized(pixels: Array, size: tuple[int, int]) -> Array:
     return pixels if pixels.shape[1::-1] == size else cv2.resize(pixels, size)
 
 
-def _crop_matrix(face: Detection, *, upright: bool) -> Floats:
+def _accepted(frame: Frame) -> float:
+    return _ACCEPTED_THERMAL if frame.modality == "thermal" else _ACCEPTED
+
+
+def _evident_lean(frame: Frame, face: Detection) -> float:
     down = face.landmarks[3:].sum(0) - face.landmarks[:2].sum(0)
-    tilt = -float(np.degrees(np.arctan2(down[0], down[1]))) if upright else 0.0
-    scale = _FACE_IN_CROP / max(face.size, 1)
-    return placement(face.centre, scale, tilt if abs(tilt) > 15 else 0, CROP / 2)
+    lean = -float(np.degrees(np.arctan2(down[0], down[1])))
+    return lean if abs(lean) > 15 and frame.modality != "thermal" else 0.0
 
 
 def _scan_views(level: Array, is_thermal: bool) -> Iterator[tuple[Array, int]]:

@@ -6,18 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
+from hfr_node.calibration import Calibration
 from hfr_node.detector import Detector
 from hfr_node.frames import Frame
 from hfr_node.gallery import Entries, Gallery, clean_name
-from hfr_node.model import FaceModel
+from hfr_node.model import SFACE_VISIBLE, FaceModel
 from hfr_node.photographs import read_image
 from hfr_node.quality import defect
+from hfr_node.upright import photograph_advice
 from vedette_core.arrays import Array, Floats
 from vedette_core.cameras import WRONG_NAME_RATE
 from vedette_core.errors import VedetteError
-
-# Photographs of one person, even years apart, are almost always more alike than this.
-_SAME_PERSON = 0.25
 
 
 @dataclass
@@ -29,51 +28,88 @@ class Outcome:
     warning: str = ""
 
 
-def enrol(name: str, images: Iterable[Path], gallery: Gallery, model: FaceModel) -> list[Outcome]:
-    """Add the usable photographs in one write. With none, the gallery is left alone."""
+def enrol(
+    name: str, images: Iterable[Path], gallery: Gallery, model: FaceModel, rotation: int = 0
+) -> list[Outcome]:
+    """Add the usable photographs in one write. With none, the gallery is left alone.
+
+    Each is first turned clockwise by `rotation` degrees.
+    """
     name = clean_name(name)
     entries = gallery.entries(model.backbone.id)
     detector, embedder = Detector(), model.embedder("visible", model.backbone.graph())
-    outcomes, accepted = [], []
+    outcomes, usable = [], []
     for path in images:
         outcomes.append(outcome := Outcome(path))
         try:
-            accepted.append((outcome, embedder.embed(_only_face(detector, path))))
+            frame = Frame.of(read_image(path), "visible").turned(rotation)
+            usable.append((outcome, embedder.embed(_only_face(detector, frame))))
         except VedetteError as error:
             outcome.reason = str(error)
+    if not usable:
+        return outcomes
 
-    held = [
-        row for row, other in zip(entries.embeddings, entries.names, strict=True) if other == name
-    ]
-    person = np.array([*held, *(embedding for _, embedding in accepted)])
-    for outcome, embedding in accepted:
-        if _is_odd_one_out(embedding, person):
-            outcome.reason = f"looks like someone else than in the other photographs of {name}"
-        else:
-            outcome.warning = _resemblance(embedding, name, entries, model)
-    if kept := [embedding for outcome, embedding in accepted if not outcome.reason]:
+    new = np.array([embedding for _, embedding in usable])
+    calibration = model.calibration("visible") or SFACE_VISIBLE
+    for (outcome, embedding), doubt in zip(
+        usable, _doubts(new, name, entries, calibration), strict=True
+    ):
+        outcome.reason = doubt
+        outcome.warning = "" if doubt else _resemblance(embedding, name, entries, model)
+    if kept := [embedding for outcome, embedding in usable if not outcome.reason]:
         gallery.add(name, kept, model.backbone.id)
     return outcomes
 
 
-def _only_face(detector: Detector, path: Path) -> Array:
-    frame = Frame.of(read_image(path), "visible")
+def _only_face(detector: Detector, frame: Frame) -> Array:
     faces = detector.detect(frame)
-    if not faces:
-        raise VedetteError("no face was found")
-    if len(faces) > 1:
-        raise VedetteError(f"several faces ({len(faces)}); crop it to the one person")
-    aligned = frame.face(faces[0].landmarks)
-    if reason := defect(frame, faces[0], aligned, enrolling=True):
-        raise VedetteError(reason)
-    return aligned
+    if len(faces) == 1:
+        aligned, roll = frame.face(faces[0].landmarks), detector.roll(frame, faces[0])
+        if not (reason := defect(frame, faces[0], aligned, roll, enrolling=True)):
+            return aligned
+    elif faces:
+        reason = f"several faces ({len(faces)}); crop it to the one person"
+    else:
+        reason = "no face was found"
+    raise VedetteError("; ".join(filter(None, [reason, photograph_advice(detector, frame)])))
 
 
-def _is_odd_one_out(embedding: Floats, person: Floats) -> bool:
-    """Unlike every other photograph, where the others mostly agree among themselves."""
-    if len(person) < 3 or (person @ embedding >= _SAME_PERSON).sum() > 1:
-        return False
-    return bool(((person @ person.T >= _SAME_PERSON).sum(1) > 1).mean() > 0.5)
+def _doubts(new: Floats, name: str, entries: Entries, calibration: Calibration) -> list[str]:
+    """For each new embedding, why it may not be the person's, or nothing.
+
+    It must be recognised from the photographs that the name already has. New ones have a say
+    only for a new name, which goes to the person whom most of them show.
+    """
+    own = [row for row, other in enumerate(entries.names) if other == name]
+    known = entries.embeddings[own] if own else _largest_group(new, calibration)
+    same = (new @ known.T).max(1) >= calibration.threshold(WRONG_NAME_RATE, len(known))
+    if not own and same.mean() <= 0.5:
+        return [f"the photographs seem to show several people; give only those of {name}"] * len(
+            new
+        )
+    doubts = []
+    for embedding, recognised in zip(new, same, strict=True):
+        nearest = entries.names[entries.nearest(embedding)[0]] if own else name
+        if not recognised:
+            doubts.append(
+                f"looks like someone else than in the {'enrolled' if own else 'other'} "
+                f"photographs of {name}"
+                + (f"; to start afresh, remove {name} first" if own else "")
+            )
+        else:
+            doubts.append("" if nearest == name else f"looks more like {nearest} than like {name}")
+    return doubts
+
+
+def _largest_group(embeddings: Floats, calibration: Calibration) -> Floats:
+    """Groups join on their mean similarity, so one chance likeness cannot bridge two people."""
+    if len(embeddings) == 1:
+        return embeddings
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    reach = 1 - calibration.threshold(WRONG_NAME_RATE, 1)
+    groups = fcluster(linkage(embeddings, "average", "cosine"), reach, "distance")
+    return embeddings[groups == np.bincount(groups).argmax()]
 
 
 def _resemblance(embedding: Floats, name: str, entries: Entries, model: FaceModel) -> str:

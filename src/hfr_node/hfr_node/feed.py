@@ -75,7 +75,9 @@ class Feed:
             self._changed_ns = min(self._changed_ns, now_ns)
             return "repeated"
         self._changed_ns = now_ns
-        self.frame = Frame.of(image, self.camera.modality, self.camera.palette)
+        self.frame = Frame.of(image, self.camera.modality, self.camera.palette).turned(
+            self.camera.rotation
+        )
         return "new"
 
     @property

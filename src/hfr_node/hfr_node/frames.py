@@ -1,12 +1,13 @@
 """An image, made ready for finding faces and for cutting them out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from hfr_node import thermal
 from hfr_node.alignment import align
+from hfr_node.yunet import Detection
 from vedette_core.arrays import Array, Floats
 from vedette_core.cameras import PALETTES, Modality, Palette
 
@@ -15,15 +16,20 @@ FALSE_COLOUR = (
     + ", ".join(name for name in PALETTES if not name.endswith("_hot"))
     + ", or have the camera send grey"
 )
+_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
 @dataclass(slots=True)
 class Frame:
-    """`pixels` are float32 warmth (H, W) for thermal, and otherwise grey or BGR bytes."""
+    """`pixels` are float32 warmth (H, W) for thermal, and otherwise grey or BGR bytes.
+
+    They have been turned clockwise by `rotation` degrees from the image as it was published.
+    """
 
     pixels: Array
     modality: Modality
     false_colour: bool = False
+    rotation: int = 0
 
     @classmethod
     def of(cls, image: Array, modality: Modality, palette: Palette = "white_hot") -> "Frame":
@@ -40,6 +46,33 @@ class Frame:
     def shape(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]
 
+    def turned(self, rotation: int) -> "Frame":
+        """Turned clockwise by a further 0, 90, 180 or 270 degrees."""
+        if not rotation:
+            return self
+        pixels = cv2.rotate(self.pixels, _TURNS[rotation])
+        return replace(self, pixels=pixels, rotation=(self.rotation + rotation) % 360)
+
+    @property
+    def to_published(self) -> Floats:
+        """The 2x3 matrix from these pixels to the published image's."""
+        bottom, right = self.shape[0] - 1, self.shape[1] - 1
+        matrices = {
+            0: ((1, 0, 0), (0, 1, 0)),
+            90: ((0, 1, 0), (-1, 0, right)),
+            180: ((-1, 0, right), (0, -1, bottom)),
+            270: ((0, -1, bottom), (1, 0, 0)),
+        }
+        return np.array(matrices[self.rotation], np.float64)
+
+    def as_published(self, face: Detection) -> Detection:
+        """A face found in this frame, in the published image's pixels."""
+        if not self.rotation:
+            return face
+        moved = face.moved(self.to_published)
+        sides = face.box[:1:-1] if self.rotation % 180 else face.box[2:]
+        return replace(moved, box=np.concatenate([moved.centre - sides / 2, sides]))
+
     def face(self, landmarks: Floats) -> Array:
         """The aligned face as BGR bytes (112, 112, 3). A thermal one sets its own contrast."""
         crop = align(self.pixels, landmarks)
@@ -48,10 +81,11 @@ class Frame:
         return _bgr(crop)
 
     def picture(self) -> Array:
-        """A BGR copy for people to look at."""
+        """A BGR copy for people to look at, the way up that it was published."""
+        pixels = self.turned(-self.rotation % 360).pixels
         if self.modality != "thermal":
-            return _bgr(self.pixels).copy()
-        return _bgr(thermal.stretch(self.pixels, *thermal.quantiles(self.pixels, 0.005, 0.999)))
+            return _bgr(pixels).copy()
+        return _bgr(thermal.stretch(pixels, *thermal.quantiles(pixels, 0.005, 0.999)))
 
 
 def _bgr(image: Array) -> Array:

@@ -66,6 +66,21 @@ class Gallery:
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or default_path()
 
+    @classmethod
+    def existing(cls, path: Path | None) -> "Gallery":
+        """For reading. A path that was given must exist, or a slip would make all strangers."""
+        gallery = cls(path)
+        if gallery.absence:
+            raise VedetteError(gallery.absence)
+        return gallery
+
+    @property
+    def absence(self) -> str:
+        """Says so if there is no file at a path other than the default."""
+        if self.path == default_path() or self.path.exists():
+            return ""
+        return f"there is no gallery {self.path}; check the path, or enrol someone into it"
+
     def revision(self) -> tuple[int, ...]:
         """Changes whenever the file does, and costs almost nothing."""
         try:
@@ -140,6 +155,9 @@ class Gallery:
         exists = self.path.exists() and (write or self.path.stat().st_size > 0)
         place = f"{self.path.resolve().as_uri()}?mode=rw" if exists else ":memory:"
         try:
+            # SQLite takes a file of one byte for an empty database, and would write over it.
+            if exists and self.path.stat().st_size == 1:
+                raise sqlite3.DatabaseError("file is not a database")
             with closing(sqlite3.connect(place, 10, isolation_level=None, uri=True)) as database:
                 database.execute("PRAGMA secure_delete = ON")
                 database.execute("BEGIN IMMEDIATE" if write else "BEGIN")

@@ -3,7 +3,9 @@
 import cv2
 import numpy as np
 
+from hfr_node.alignment import tilt
 from hfr_node.frames import Frame
+from hfr_node.upright import NOT_UPRIGHT, is_upright
 from hfr_node.yunet import Detection
 from vedette_core.arrays import Array
 
@@ -16,8 +18,15 @@ _MOST_TURN = 0.9
 _LEAST_INSIDE = 4
 
 
-def defect(frame: Frame, face: Detection, aligned: Array, *, enrolling: bool = False) -> str:
-    """Why the face cannot be used, or nothing. `aligned` is `frame.face(face.landmarks)`."""
+def defect(
+    frame: Frame, face: Detection, aligned: Array, roll: float, *, enrolling: bool = False
+) -> str:
+    """Why the face cannot be used, or nothing.
+
+    `aligned` is `frame.face(face.landmarks)`, and `roll` is from `Detector.roll`.
+    """
+    if not (is_upright(roll) and is_upright(tilt(face.landmarks))):
+        return NOT_UPRIGHT
     smallest, least_sharpness = _TO_ENROL if enrolling else _TO_RECOGNISE
     if frame.modality == "low_resolution":
         smallest, least_sharpness = _LOW_RESOLUTION

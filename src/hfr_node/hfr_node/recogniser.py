@@ -63,20 +63,22 @@ class Recogniser:
         return f"nobody is named, as {self.model.why_uncalibrated(modality)}"
 
     def identify(self, frame: Frame) -> list[Face]:
-        """The faces in a lone image, from the left."""
+        """The faces in a lone image, from the left, in the published image's pixels."""
         faces = []
-        for detection in sorted(self.detector.detect(frame), key=lambda face: face.box[0]):
+        for detection in self.detector.detect(frame):
             aligned = frame.face(detection.landmarks)
-            verdict = self.refusal(frame, detection, aligned)
+            verdict = self.refusal(frame, detection, aligned, self.detector.roll(frame, detection))
             verdict = verdict or self.judge(frame.modality, self.embed(frame.modality, aligned))
-            faces.append(Face(detection, verdict))
-        return faces
+            faces.append(Face(frame.as_published(detection), verdict))
+        return sorted(faces, key=lambda face: face.detection.box[0])
 
-    def refusal(self, frame: Frame, detection: Detection, aligned: Array) -> Verdict | None:
-        """The verdict for a face that must not be compared with anyone."""
+    def refusal(
+        self, frame: Frame, detection: Detection, aligned: Array, roll: float
+    ) -> Verdict | None:
+        """The verdict for a face that must not be compared with anyone. See `Detector.roll`."""
         if not self._calibrations[frame.modality]:
             return Verdict("uncalibrated", reason=self.model.why_uncalibrated(frame.modality))
-        reason = FALSE_COLOUR if frame.false_colour else defect(frame, detection, aligned)
+        reason = FALSE_COLOUR if frame.false_colour else defect(frame, detection, aligned, roll)
         return Verdict("poor_quality", reason=reason) if reason else None
 
     def embed(self, modality: Modality, aligned: Array) -> Floats:

@@ -31,7 +31,11 @@ def replay_faces(
 
 def replay_warnings(bag: Bag, stream: FaceStream) -> list[str]:
     """What the node's diagnostics would have said. Call it after `replay_faces` has ended."""
-    warnings = []
+    recogniser, warnings = stream.recogniser, []
+    if not recogniser.entries:
+        warnings.append(
+            stream.gallery_problem or f"nobody is enrolled in {recogniser.gallery.path}"
+        )
     for name, feed in stream.feeds.items():
         topic, counts = feed.camera.bag_topic, feed.counts
         if not counts.received:
@@ -40,6 +44,7 @@ def replay_warnings(bag: Bag, stream: FaceStream) -> list[str]:
             said = [
                 feed.health(feed.arrival_ns or 0)[1],
                 f"{counts.invalid} images could not be read" if counts.invalid else "",
+                stream.advice(name),
                 stream.recogniser.caveat(feed.camera.modality),
             ]
         warnings += [f"camera {name!r}: {text}" for text in said if text]

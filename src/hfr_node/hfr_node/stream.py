@@ -1,16 +1,19 @@
 """Images in, named faces out, for a rig's cameras. It reads no clock and starts no thread."""
 
 import itertools
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from hfr_node.detector import CROWDED, MAX_FACES
 from hfr_node.feed import FROZEN_NS, Feed
 from hfr_node.gallery import Gallery
 from hfr_node.model import FaceModel
 from hfr_node.recogniser import Recogniser
 from hfr_node.records import Sighting
-from hfr_node.registration import carry
+from hfr_node.registration import between_frames, carry
 from hfr_node.tracks import Tracker
+from hfr_node.upright import RotationWatch
 from hfr_node.yunet import Detection
 from vedette_core.errors import VedetteError
 from vedette_core.rig import Rig
@@ -56,6 +59,8 @@ class FaceStream:
         self.feeds = {name: Feed(camera) for name, camera in cameras}
         self._ids = itertools.count(1)
         self._trackers: dict[str, Tracker] = {}
+        self._watches = {name: RotationWatch(self.recogniser.detector) for name in self.feeds}
+        # With its faces in the upright frame's pixels.
         self._newest: dict[str, Sighting] = {}
         self._class_seen_ns: int | None = None
 
@@ -84,6 +89,12 @@ class FaceStream:
                 sightings.append(sighting)
         return sightings
 
+    def advice(self, camera: str) -> str:
+        """What the camera's pictures show to be amiss, or nothing."""
+        newest = self._newest.get(camera)
+        crowded = newest and len(newest.faces) >= MAX_FACES
+        return self._watches[camera].advice or (CROWDED if crowded else "")
+
     def _refresh_gallery(self) -> None:
         try:
             if not self.recogniser.refresh():
@@ -105,12 +116,14 @@ class FaceStream:
         tracker = self._trackers[name]
         if outcome == "new":
             faces = tracker.update(feed.frame, time_ns, self._guides(feed, time_ns))
+            self._watches[name].see(feed.frame, time_ns, (face.track for face in faces))
         else:
             faces = tracker.faces() if feed.still_ns <= FROZEN_NS else []
         sighting = Sighting(name, modality, time_ns, message.header, faces, feed.frame)
         if outcome == "new":
             self._newest[name] = sighting
-        return sighting
+        published = [replace(f, detection=feed.frame.as_published(f.detection)) for f in faces]
+        return replace(sighting, faces=published)
 
     def _guides(self, feed: Feed, time_ns: int) -> list[Detection]:
         """In the dark the visible camera finds nobody, and this one is left to its own detector."""
@@ -121,6 +134,7 @@ class FaceStream:
         if abs(time_ns - visible.stamp_ns) > _SIMULTANEOUS_NS:
             return []
         height, width = shape = feed.frame.shape
+        registration = between_frames(registration, visible.frame, feed.frame)
         carried = (
             carry(face.detection, registration, visible.frame.shape, shape)
             for face in visible.faces

@@ -11,6 +11,7 @@ from hfr_node.frames import Frame
 from hfr_node.recogniser import Recogniser
 from hfr_node.records import Face, Verdict
 from hfr_node.snapshot import Snapshot
+from hfr_node.upright import is_upright
 from hfr_node.yunet import Detection, overlap, same_face
 from vedette_core.arrays import Floats
 from vedette_core.cameras import Modality
@@ -21,6 +22,7 @@ _SCAN_FRAMES = 3
 _SCAN_NS = to_ns(0.09)
 _FORGET_NS = to_ns(0.6)
 _RECHECK_NS = to_ns(0.5)
+_REMEASURE_ROLL_NS = to_ns(2)
 _FIRST_LOOKS = 2
 _LOOKS_KEPT = 6
 # A look less like the earlier ones than this ends their evidence. If the picture has jumped too,
@@ -42,6 +44,9 @@ class _Track:
     looks: deque[Floats] = field(default_factory=lambda: deque(maxlen=_LOOKS_KEPT))
     looked_ns: int = 0
     snapshot: Snapshot | None = None
+    roll: float = 0.0
+    roll_ns: int = 0
+    roll_snapshot: Snapshot | None = None
     verdict: Verdict = field(default_factory=lambda: Verdict("stranger"))
 
     def expected(self) -> Detection:
@@ -126,7 +131,10 @@ class Tracker:
         if settled and likeness > _SAME_PICTURE:
             return None
         aligned = frame.face(track.face.landmarks)
-        if refusal := self._recogniser.refusal(frame, track.face, aligned):
+        roll = self._roll(track, frame)
+        if not is_upright(roll):
+            track.looks.clear()
+        if refusal := self._recogniser.refusal(frame, track.face, aligned, roll):
             return refusal
         embedding = self._recogniser.embed(self._modality, aligned)
         if track.looks and max(embedding @ look for look in track.looks) < _SAME_PERSON:
@@ -137,6 +145,18 @@ class Tracker:
         track.looked_ns, track.snapshot = self._now_ns, Snapshot(frame, track.face)
         self._judge(track)
         return None
+
+    def _roll(self, track: _Track, frame: Frame) -> float:
+        """It costs several looks, so it stands until the picture is another, or it grows old."""
+        wait_ns = _REMEASURE_ROLL_NS if is_upright(track.roll) else _RECHECK_NS
+        if (
+            track.roll_snapshot is None
+            or self._now_ns - track.roll_ns >= wait_ns
+            or track.roll_snapshot.likeness(frame, track.face) < _OTHER_PICTURE
+        ):
+            track.roll = self._recogniser.detector.roll(frame, track.face)
+            track.roll_ns, track.roll_snapshot = self._now_ns, Snapshot(frame, track.face)
+        return track.roll
 
     def _judge(self, track: _Track) -> None:
         judge, newest = self._recogniser.judge, track.looks[-1]

@@ -24,6 +24,7 @@ Palette = Literal[
 MODALITIES: tuple[Modality, ...] = get_args(Modality)
 PALETTES: tuple[Palette, ...] = get_args(Palette)
 WRONG_NAME_RATE = 0.01
+ROTATIONS = (0, 90, 180, 270)
 
 _Row = tuple[float, float, float]
 
@@ -31,8 +32,9 @@ _Row = tuple[float, float, float]
 class Registration(Settings):
     """Where a point of a visible `camera` lies in this one: matrix @ (x, y, 1) + parallax * size.
 
-    `size` is the face's in the visible image, which stands for its nearness. With no matrix, the
-    two images show the same view, whatever their sizes.
+    `size` is the face's in the visible image, which stands for its nearness. Points are in the
+    images as published. With no matrix, the two show the same view once each is turned upright,
+    whatever their sizes.
     """
 
     camera: str
@@ -46,10 +48,13 @@ class Registration(Settings):
 
 
 class Camera(Settings):
+    """`rotation` is the clockwise turn, in degrees, that makes the image upright."""
+
     topic: Topic
     modality: Modality = "visible"
     type: TypeName = IMAGE
     palette: Palette = "white_hot"
+    rotation: int = 0
     registered_to: Registration | None = None
     qos: Qos = Qos()
 
@@ -66,6 +71,8 @@ class Camera(Settings):
             raise ValueError(f"`type` must be {IMAGE} or {COMPRESSED_IMAGE}")
         if self.palette != "white_hot" and self.modality != "thermal":
             raise ValueError("`palette` is for thermal cameras; add `modality: thermal`")
+        if self.rotation not in ROTATIONS:
+            raise ValueError("`rotation` must be 0, 90, 180 or 270 degrees clockwise")
         if self.registered_to and self.modality == "visible":
             raise ValueError("`registered_to` belongs on the camera that is not visible")
         return self

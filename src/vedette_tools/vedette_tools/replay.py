@@ -43,9 +43,11 @@ class Replayer:
         self._pipeline = Pipeline(model, rig, device) if model else None
         self._faces = None
         if rig.faces:
+            from hfr_node.gallery import Gallery
             from hfr_node.pretrained import MissingPretrainedError
             from hfr_node.stream import FaceStream
 
+            Gallery.existing(gallery)
             try:
                 self._faces = FaceStream(rig, face_model, gallery, device=device)
             except MissingPretrainedError as error:

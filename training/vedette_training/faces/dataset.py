@@ -2,21 +2,39 @@
 
 import hashlib
 import os
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
 
+from hfr_node.alignment import SIDE, TEMPLATE, similarity, tilt
 from hfr_node.detector import Detector
 from hfr_node.frames import Frame
-from hfr_node.photographs import read_image
+from hfr_node.photographs import left_out, read_image
+from hfr_node.upright import is_upright
+from hfr_node.yunet import Detection
 from vedette_core.arrays import Array, Bools, Floats, Ints
 from vedette_core.cameras import Modality, Palette
 from vedette_core.errors import VedetteError
 from vedette_core.splits import Split
 from vedette_training.faces import landmarks as landmark_files
-from vedette_training.faces.layout import SYNTHETIC_MARK, Item, list_items, split_people
+from vedette_training.faces.layout import (
+    SYNTHETIC_MARK,
+    Item,
+    layout_notes,
+    list_items,
+    split_people,
+)
+
+# A face this near to the largest in size may as well be the person's.
+_RIVAL_SIZE = 0.75
+_ALIGNED_FACE = Detection(np.array([0.1, 0.0, 0.8, 1.0]) * SIDE, TEMPLATE, 1.0)
+
+
+class _UnusableError(Exception):
+    """Why an image is left out."""
 
 
 @dataclass(frozen=True)
@@ -71,30 +89,32 @@ def load_dataset(
     numbers = {name: number for number, name in enumerate(names)}
     rows: dict[Modality, list[tuple[Array, int, str, int, bool]]] = {"visible": [], modality: []}
     owners: dict[int, Item] = {}
-    faceless = []
+    unusable = defaultdict(list)
     for item in items:
         image = read_image(item.path)
         fingerprint = int.from_bytes(hashlib.sha256(image.tobytes()).digest()[:7], "big")
         points = landmarks.get(Path(os.path.abspath(item.path)))  # noqa: PTH100
-        faces = _faces(item, Frame.of(image, item.modality, palette), points, detector)
-        if not faces:
-            faceless.append(item.path)
-        elif (owner := owners.setdefault(fingerprint, item)).person != item.person:
+        try:
+            faces = _faces(item, Frame.of(image, item.modality, palette), points, detector)
+        except _UnusableError as reason:
+            unusable[str(reason)].append(item.path)
+            continue
+        if (owner := owners.setdefault(fingerprint, item)).person != item.person:
             raise VedetteError(f"{item.path} is a copy of {owner.path}; keep it under one person")
         rows[item.modality] += [
             (face, numbers[item.person], item.shot, fingerprint, index > 0)
             for index, face in enumerate(faces)
         ]
 
+    notes = [left_out(paths, reason) for reason, paths in unusable.items()]
+    notes += filter(None, layout_notes(folder, items))
     complete = {row[1] for row in rows["visible"]} & {row[1] for row in rows[modality]}
     if len(complete) < 2:
         raise VedetteError(
             f"{folder} needs at least 2 people with a face found in both a visible and a "
             f"{modality} image, and has {len(complete)}; add people, or a {landmark_files.FILE}"
+            + "".join(f"; {note}" for note in notes)
         )
-    notes = []
-    if faceless:
-        notes.append(f"{len(faceless)} images with no face found are left out, as {faceless[0]}")
     if lacking := [name for name in names if numbers[name] not in complete]:
         notes.append(f"{len(lacking)} people who lack a modality are left out, as {lacking[0]!r}")
     splits = split_people([names[person] for person in sorted(complete)], given)
@@ -118,12 +138,29 @@ def _faces(item: Item, frame: Frame, given: Floats | None, detector: Detector) -
     if frame.false_colour:
         raise VedetteError(f"{item.path} is in false colour; name its palette with --palette")
     if given is None:
-        found = detector.detect(frame)
-        return [frame.face(max(found, key=lambda face: face.size).landmarks)] if found else []
+        return [frame.face(_main_face(frame, detector).landmarks)]
     if not ((given[2] >= 0) & (given[2] < frame.shape[::-1])).all():
         raise VedetteError(
             f"{landmark_files.FILE} puts the nose of {item.path} outside it; give its own pixels"
         )
+    # Alignment turns a face by its landmarks, so it is upright unless they are the wrong way up.
+    marked = _ALIGNED_FACE.moved(similarity(TEMPLATE, given))
+    if (
+        item.modality == "visible"
+        and np.cos(np.radians(detector.roll(frame, marked) - tilt(given))) < 0.5
+    ):
+        raise _UnusableError("the face is not upright where its landmarks say it is")
     found = detector.detect(frame) if item.modality == "thermal" else []
     same = [f.landmarks for f in found if np.abs(f.landmarks - given).mean() < 0.2 * f.size]
     return [frame.face(points) for points in [given, *same[:1]]]
+
+
+def _main_face(frame: Frame, detector: Detector) -> Detection:
+    found = sorted(detector.detect(frame), key=lambda face: face.size, reverse=True)
+    if not found:
+        raise _UnusableError("no face was found")
+    if not is_upright(detector.roll(frame, found[0])):
+        raise _UnusableError("the face is not upright")
+    if len(found) > 1 and found[1].size > _RIVAL_SIZE * found[0].size:
+        raise _UnusableError("several faces are of a like size")
+    return found[0]

@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import get_args
 
 from hfr_node.calibration import MIN_PEOPLE
-from hfr_node.photographs import image_files
+from hfr_node.photographs import NOT_IMAGES, image_files, left_out, other_files
 from vedette_core.cameras import MODALITIES, Modality
 from vedette_core.errors import VedetteError
 from vedette_core.names import fold
 from vedette_core.splits import Split
+from vedette_training.faces import landmarks
 
 # A folder that holds a file of this name has simulated images, which never calibrate.
 SYNTHETIC_MARK = "SYNTHETIC"
+OVERVIEW = "overview.png"
 _EXAMPLE = "PERSON/visible/*.jpg and PERSON/{}/*.png"
 _SPLITS: dict[str, Split] = {split: split for split in get_args(Split)} | {"val": "validation"}
 _MODALITIES = {fold(modality): modality for modality in MODALITIES}
@@ -61,6 +63,21 @@ def list_items(folder: Path, modality: Modality) -> tuple[list[Item], dict[str, 
                 f"{folder} has no {needed} images; lay it out as {_EXAMPLE.format(modality)}"
             )
     return items, splits
+
+
+def layout_notes(folder: Path, items: Collection[Item]) -> list[str]:
+    """Of the files that are neither among `items` nor images of another modality."""
+    accounted = {folder.absolute() / name for name in (SYNTHETIC_MARK, OVERVIEW, landmarks.FILE)}
+    accounted |= {item.path for item in items}
+    used = {None, *(item.modality for item in items)}
+    others = [path for path in other_files(folder) if path.absolute() not in accounted]
+    strays = [
+        path
+        for path in image_files(folder)
+        if path.absolute() not in accounted
+        and _modality_and_shot(path.relative_to(folder).parts[:-1], path.stem)[0] in used
+    ]
+    return [left_out(others, NOT_IMAGES), left_out(strays, "the path gives no person and modality")]
 
 
 def _modality_and_shot(folders: tuple[str, ...], stem: str) -> tuple[Modality | None, str]:

@@ -58,7 +58,9 @@ class FaceNode(ManagedNode):
         # Preparing the networks frees tens of megabytes, which glibc keeps unless it is asked.
         getattr(ctypes.CDLL(None), "malloc_trim", bool)(0)
         recogniser = self._stream.recogniser
-        if not recogniser.entries:
+        if recogniser.gallery.absence:
+            self.get_logger().warning(recogniser.gallery.absence)
+        elif not recogniser.entries:
             self.get_logger().info(f"nobody is enrolled in {recogniser.gallery.path} yet")
         for name, camera in self._stream.settings.cameras.items():
             if caveat := recogniser.caveat(camera.modality):
@@ -102,6 +104,8 @@ class FaceNode(ManagedNode):
             own.level, own.message = "ERROR", stream.gallery_problem
         elif not stream.is_looking(now_ns):
             own.message = f"waiting for fusion to report {stream.settings.only_while}"
+        if absence := stream.recogniser.gallery.absence:
+            own.level, own.message = "WARN", f"{own.message}, but {absence}"
         return [own, *(self._camera_status(name, now_ns) for name in self._wiring)]
 
     def _publish(self, sighting: Sighting) -> None:
@@ -125,14 +129,15 @@ class FaceNode(ManagedNode):
         recogniser, modality = self._stream.recogniser, feed.camera.modality
         state, reason = feed.health(now_ns)
         threshold, caveat = recogniser.threshold(modality), recogniser.caveat(modality)
-        if state == "ok" and threshold is None:
-            reason = "; ".join(filter(None, [reason, caveat]))
+        if state == "ok":
+            warnings = [reason, self._stream.advice(name), caveat if threshold is None else ""]
+            reason = "; ".join(filter(None, warnings))
         level: Level = "ERROR" if state != "ok" else "WARN" if reason else "OK"
         values = asdict(feed.counts) | {
             "state": state,
             "reason": reason,
             "rate": wiring.rate.read(feed.counts.processed, now_ns),
-            "age": "" if feed.arrival_ns is None else (now_ns - feed.arrival_ns) / SECOND,
+            "age": "" if feed.arrival_ns is None else max(0, now_ns - feed.arrival_ns) / SECOND,
             "dropped": wiring.inlet.losses.figure(feed.counts.dropped),
             "latency": wiring.latency_ns / SECOND,
             "threshold": "" if threshold is None else threshold,

@@ -37,6 +37,10 @@ ModelFolder = Annotated[
 ]
 ModalityName = Annotated[Modality, typer.Option("--modality", help="What the images show.")]
 PaletteName = Annotated[Palette, typer.Option("--palette", help="How thermal images show warmth.")]
+Rotation = Annotated[
+    Literal["0", "90", "180", "270"],
+    typer.Option("--rotation", help="The clockwise turn that makes the images upright."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, a line for each item.")]
 RecipeChoice = Annotated[RecipeName, typer.Option("--recipe", help="The paper's is slower.")]
 Steps = Annotated[int | None, typer.Option(min=1, help="Training steps. [default: by the data]")]
@@ -50,6 +54,7 @@ def enrol(
     gallery: GalleryFile = None,
     face_model: ModelFolder = None,
     modality: ModalityName = "visible",
+    rotation: Rotation = "0",
     as_json: AsJson = False,
 ) -> None:
     """Add a person, or more photographs of one."""
@@ -59,7 +64,8 @@ def enrol(
     if modality != "visible":
         raise VedetteError("enrol from visible photographs; that one gallery serves every modality")
     store = Gallery(gallery)
-    outcomes = enrolment.enrol(name, _files(images), store, FaceModel.load(face_model))
+    files, model = _files(images), FaceModel.load(face_model)
+    outcomes = enrolment.enrol(name, files, store, model, int(rotation))
     for outcome in outcomes:
         text = f"rejected: {outcome.reason}" if outcome.reason else "enrolled"
         record = vars(outcome) | {"image": str(outcome.image), "enrolled": not outcome.reason}
@@ -76,7 +82,7 @@ def list_people(
     gallery: GalleryFile = None, face_model: ModelFolder = None, as_json: AsJson = False
 ) -> None:
     """Show who is enrolled."""
-    store = Gallery(gallery)
+    store = Gallery.existing(gallery)
     if face_model:
         from hfr_node.model import FaceModel
 
@@ -91,14 +97,14 @@ def list_people(
 @app.command()
 def rename(old: str, new: str, gallery: GalleryFile = None, as_json: AsJson = False) -> None:
     """Change a person's name."""
-    Gallery(gallery).rename(old, new)
+    Gallery.existing(gallery).rename(old, new)
     _say(f"{old} is now {new}.", {"renamed": old, "to": new} if as_json else None)
 
 
 @app.command()
 def remove(name: str, gallery: GalleryFile = None, as_json: AsJson = False) -> None:
     """Erase a person."""
-    store = Gallery(gallery)
+    store = Gallery.existing(gallery)
     store.remove(name)
     _say(f"Erased {name} from {store.path}.", {"removed": name} if as_json else None)
 
@@ -110,18 +116,21 @@ def identify(
     face_model: ModelFolder = None,
     modality: ModalityName = "visible",
     palette: PaletteName = "white_hot",
+    rotation: Rotation = "0",
     wrong_name_rate: Annotated[
         float, typer.Option(min=1e-9, max=0.2, help="The share of strangers that may get a name.")
     ] = WRONG_NAME_RATE,
     as_json: AsJson = False,
 ) -> None:
     """Say who is in each image."""
+    from hfr_node.detector import CROWDED, MAX_FACES
     from hfr_node.frames import FALSE_COLOUR, Frame
     from hfr_node.model import FaceModel
     from hfr_node.photographs import read_image
     from hfr_node.recogniser import Recogniser
+    from hfr_node.upright import photograph_advice
 
-    files, store = _files(images), Gallery(gallery)
+    files, store = _files(images), Gallery.existing(gallery)
     model = FaceModel.load(face_model)
     recogniser = Recogniser(model, store, [modality], wrong_name_rate=wrong_name_rate)
     _note("" if recogniser.entries else f"nobody is enrolled in {store.path}")
@@ -129,7 +138,7 @@ def identify(
     failures = []
     for path in files:
         try:
-            frame = Frame.of(read_image(path), modality, palette)
+            frame = Frame.of(read_image(path), modality, palette).turned(int(rotation))
         except VedetteError as error:
             failures.append(str(error))
             _say(
@@ -139,6 +148,10 @@ def identify(
             continue
         _note(f"{path}: {FALSE_COLOUR}" if frame.false_colour else "")
         faces = recogniser.identify(frame)
+        _note(f"{path}: {CROWDED}" if len(faces) >= MAX_FACES else "")
+        if all(face.verdict.similarity is None for face in faces):
+            advice = photograph_advice(recogniser.detector, frame)
+            _note(advice and f"{path}: {advice}")
         record = {"image": str(path), "faces": [face.as_json() for face in faces]}
         _say(f"{path}: {'; '.join(map(str, faces)) or 'no face'}", record if as_json else None)
     if failures:
@@ -170,8 +183,8 @@ def pair(
     from hfr_node.model import FaceModel
     from vedette_core.bags import Bag
     from vedette_core.rig import load_rig
-    from vedette_training.faces.layout import FEWEST_TO_CALIBRATE
-    from vedette_training.faces.pairing.build import OVERVIEW, Source, build_pairs
+    from vedette_training.faces.layout import FEWEST_TO_CALIBRATE, OVERVIEW
+    from vedette_training.faces.pairing.build import Source, build_pairs
     from vedette_training.faces.pairing.cameras import choose_cameras
 
     loaded = load_rig(rig) if rig else None
@@ -316,10 +329,11 @@ def evaluate(
 
 
 def _files(paths: Iterable[Path]) -> list[Path]:
-    from hfr_node.photographs import image_files
+    from hfr_node.photographs import NOT_IMAGES, image_files, left_out, other_files
 
     files = []
     for path in paths:
+        _note(left_out(other_files(path), NOT_IMAGES) if path.is_dir() else "")
         if not (found := image_files(path) if path.is_dir() else [path]):
             raise VedetteError(f"{path} holds no images")
         files += found

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,8 @@ from hfr_node.detector import Detector
 from hfr_node.frames import Frame
 from hfr_node.model import FaceModel
 from hfr_node.quality import defect
-from hfr_node.registration import carry
+from hfr_node.registration import between_published, carry
+from hfr_node.upright import RotationWatch, is_upright
 from hfr_node.yunet import Detection, overlap
 from vedette_core.arrays import Array, Floats
 from vedette_core.atomic import atomic_path
@@ -26,17 +27,18 @@ from vedette_core.errors import MessageError, VedetteError
 from vedette_core.images import decode_image
 from vedette_core.units import to_ns
 from vedette_training.faces import landmarks
-from vedette_training.faces.layout import SYNTHETIC_MARK
+from vedette_training.faces.layout import OVERVIEW, SYNTHETIC_MARK
 from vedette_training.faces.pairing.moments import moments, share_a_clock
 from vedette_training.faces.pairing.people import group_people, most_varied
 from vedette_training.faces.pairing.register import Fit, Match, fit_registration, locate
 
-OVERVIEW = "overview.png"
 _MOMENTS_TO_REGISTER = 60
 _FACES_TO_REGISTER = 3
 # A poster, or a face behind glass, is seen by the visible camera alone.
 _LEAST_SEEN_BY_BOTH = 0.25
 _OVERVIEW_PAIRS = 5
+# What a moment counts as, in pacing the checks of each camera's rotation.
+_MOMENT_NS = to_ns(0.5)
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Source:
 
     def frames(self, messages: tuple[Any, Any]) -> tuple[Frame, Frame]:
         visible, target = (
-            Frame.of(decode_image(message), camera.modality, camera.palette)
+            Frame.of(decode_image(message), camera.modality, camera.palette).turned(camera.rotation)
             for message, camera in zip(messages, (self.visible, self.target), strict=True)
         )
         if target.false_colour:
@@ -90,9 +92,15 @@ class Summary:
 @dataclass
 class _Survey:
     seen: list[_Seen] = field(default_factory=list)
-    shapes: tuple[tuple[int, int], tuple[int, int]] = ((0, 0), (0, 0))
+    frames: tuple[Frame, ...] = ()
     moments: int = 0
     unreadable: int = 0
+    unusable: int = 0
+    advice: list[str] = field(default_factory=list)
+
+    @property
+    def shapes(self) -> list[tuple[int, int]]:
+        return [frame.shape for frame in self.frames]
 
 
 def build_pairs(
@@ -113,7 +121,15 @@ def build_pairs(
         raise VedetteError(f"people cannot be grouped, as {model.why_uncalibrated('visible')}")
     notes = _check_bags(source)
     survey = _survey(source, model, progress)
-    fit = fit_registration(_matches(source, survey.seen), camera)
+    try:
+        if not survey.seen:
+            raise VedetteError(
+                f"no clear face is on {source.topics[0]}; record people close, in light"
+            )
+        fit = fit_registration(_matches(source, survey.seen), camera)
+    except VedetteError as error:
+        raise VedetteError("; ".join(survey.advice) or str(error)) from None
+    notes += survey.advice
 
     def carried(seen: _Seen) -> Detection:
         return carry(seen.face, fit.registration, *survey.shapes)
@@ -137,10 +153,13 @@ def build_pairs(
             )
     if survey.unreadable:
         notes.append(f"{survey.unreadable} pairs of frames could not be read")
+    if survey.unusable:
+        notes.append(f"{survey.unusable} faces were left out: small, unclear or not upright")
     if left_out := len(survey.seen) - sum(map(len, people)):
         notes.append(
             f"{left_out} faces were left out: seen by one camera only, or of doubtful person"
         )
+    fit = replace(fit, registration=between_published(fit.registration, *survey.frames))
     return Summary(fit, survey.moments, {name: len(faces) for name, faces in chosen.items()}, notes)
 
 
@@ -157,7 +176,7 @@ def _check_bags(source: Source) -> list[str]:
 
 def _survey(source: Source, model: FaceModel, progress: Callable[[int, None], object]) -> _Survey:
     detector, embedder = Detector(), model.embedder("visible", model.backbone.graph())
-    survey = _Survey()
+    survey, watches = _Survey(), [RotationWatch(detector) for _ in source.topics]
     for moment, messages in enumerate(source.moments()):
         progress(moment, None)
         try:
@@ -165,22 +184,32 @@ def _survey(source: Source, model: FaceModel, progress: Callable[[int, None], ob
         except MessageError:
             survey.unreadable += 1
             continue
-        if survey.moments and survey.shapes != (visible.shape, target.shape):
+        if survey.moments and survey.shapes != [visible.shape, target.shape]:
             raise VedetteError("a camera's image size changes in these bags; pair each size apart")
-        survey.moments, survey.shapes = survey.moments + 1, (visible.shape, target.shape)
+        survey.moments, survey.frames = survey.moments + 1, (visible, target)
+        for watch, frame in zip(watches, survey.frames, strict=True):
+            watch.see(frame, moment * _MOMENT_NS)
         others = None
         for face in detector.detect(visible):
             aligned = visible.face(face.landmarks)
-            if not defect(visible, face, aligned, enrolling=True):
-                others = detector.detect(target) if others is None else others
-                survey.seen.append(_Seen(moment, face, embedder.embed(aligned), others))
+            if defect(visible, face, aligned, detector.roll(visible, face), enrolling=True):
+                survey.unusable += 1
+                continue
+            if others is None:
+                others = [
+                    f for f in detector.detect(target) if is_upright(detector.roll(target, f))
+                ]
+            survey.seen.append(_Seen(moment, face, embedder.embed(aligned), others))
     if not survey.moments:
         raise VedetteError(
             f"no readable frames of {' and '.join(source.topics)} are within "
             f"{source.max_gap:g} s of each other; check the stamps, or raise --max-gap"
         )
-    if not survey.seen:
-        raise VedetteError(f"no clear face is on {source.topics[0]}; record people close, in light")
+    survey.advice = [
+        f"{topic}: {watch.advice}, and give --rig"
+        for topic, watch in zip(source.topics, watches, strict=True)
+        if watch.advice
+    ]
     return survey
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from vedette_core.bags import message_type, new_message
 from vedette_core.errors import MessageError
-from vedette_core.images import decode_image, read_grey, with_grey
+from vedette_core.images import check_declared_size, decode_image, read_grey, with_grey
 from vedette_core.rig import COMPRESSED_IMAGE, IMAGE
 
 BGR = (40, 120, 200)
@@ -145,7 +145,8 @@ def test_grey_can_be_written_back(encoding):
 @pytest.mark.parametrize(
     ("changes", "problem"),
     [
-        ({"encoding": "h264"}, "'h264' is not supported"),
+        ({"encoding": "yuv411"}, "'yuv411' is not supported"),
+        ({"encoding": "h264"}, "'h264' is video"),
         ({"height": 7}, "48 bytes in rows of 8 are not a 8x7 mono8"),
         ({"encoding": "rgb8"}, "not a 8x6 rgb8"),
         ({"width": 0}, "must have 1 to"),
@@ -171,3 +172,52 @@ def test_a_wrong_compressed_image_says_why():
     for data in (png, jpeg):
         with pytest.raises(MessageError, match="30000x30000"):
             decode_image(compressed("png", data))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "codec"),
+    [(name, "tiff") for name in LAYOUTS if name not in ("yuv422", "64FC1", "16SC1")]
+    + [(name, "png") for name in LAYOUTS if name.startswith(("bayer", "mono"))],
+)
+def test_pixels_compressed_as_they_are_read_as_the_raw_image_does(encoding, codec):
+    raw = image(encoding, noise(encoding))
+    data = cv2.imencode(f".{codec}", noise(encoding))[1]
+    message = compressed(f"{encoding}; {codec} compressed ", data)
+    np.testing.assert_array_equal(decode_image(message), decode_image(raw))
+    np.testing.assert_allclose(read_grey(message), read_grey(raw), atol=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "stored", "wanted"),
+    [
+        ("mono16; jpeg compressed mono8", 100, 25_600),
+        ("rgb16; jpeg compressed bgr8", (100,) * 3, (25_600,) * 3),
+        ("bayer_rggb8; jpeg compressed mono8", 100, 100),
+        ("rgba8; png compressed bgr8", BGR, BGR),
+    ],
+)
+def test_pixels_converted_before_compression_regain_only_their_depth(name, stored, wanted):
+    pixels = np.full((16, 16, np.size(stored)), stored, np.uint8)
+    message = compressed(name, cv2.imencode(f".{name.split()[1]}", pixels)[1])
+    assert np.array_equal(decode_image(message)[8, 8], wanted)
+
+
+@pytest.mark.parametrize("name", ["h264", "H.265", "bgr8; hevc_nvenc", "vp9", "av1"])
+def test_video_is_named_as_video(name):
+    with pytest.raises(MessageError, match=r"is video.*republish"):
+        decode_image(compressed(name, b"\0\0\0\1\x67 a packet"))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "channels", "options"),
+    [
+        *((suffix, 3, []) for suffix in (".png", ".jpg", ".tiff", ".bmp", ".webp")),
+        *((".webp", channels, [cv2.IMWRITE_WEBP_QUALITY, 50]) for channels in (3, 4)),
+    ],
+)
+def test_a_file_over_the_limit_is_refused_by_its_header(monkeypatch, suffix, channels, options):
+    data = cv2.imencode(suffix, np.full((20, 30, channels), 9, np.uint8), options)[1].tobytes()
+    check_declared_size(data)
+    monkeypatch.setattr("vedette_core.images.MAX_IMAGE_PIXELS", 599)
+    with pytest.raises(MessageError, match="30x20"):
+        check_declared_size(data)

@@ -124,10 +124,10 @@ def test_a_slow_sensor_is_held_until_it_is_overdue():
     assert windows[46].status == "stale"
 
 
-def test_a_flood_is_bounded_and_counted():
+def test_a_flood_is_bounded_counted_and_invalid():
     cutter = windower()
     windows = by_end(cutter, ticks(0.01, 20, rate=100))
-    assert {windows[t].status for t in windows if t > 1} == {"ok"}
+    assert {windows[t].status for t in windows if t > 1} == {"invalid"}
     assert cutter.counts.dropped > 0
     assert len(cutter._buffer.stamps) < 100
 
@@ -168,3 +168,28 @@ def test_only_the_frames_that_a_window_uses_are_decoded():
         windows += cutter.push(message, time)
     assert cutter.counts.invalid == 0
     assert windows[-1].values[:, 0, 0].tolist() == list(range(33, 61, 3))
+
+
+def test_messages_that_came_but_were_dropped_are_not_called_missing():
+    flood = cut(windower(), ticks(0.1, 5, rate=100))[-1][1]
+    assert (flood.status, "over 4 times its `rate`" in flood.reason) == ("invalid", True)
+    wild = [
+        (stamp + (at % 3 > 0) * (-1) ** at * 100 * SECOND, time, values)
+        for at, (stamp, time, values) in enumerate(ticks(0.1, 5))
+    ]
+    assert "stamps jump about" in cut(windower(), wild)[-1][1].reason
+
+
+def test_a_frame_id_picks_one_publisher_and_a_wrong_one_is_named():
+    def last_window(frame_id):
+        cutter, windows = windower(frame_id=frame_id), []
+        for stamp, _, _ in ticks(0.1, 3):
+            for frame, value in (("left", 1.0), ("right", 2.0)):
+                message = new_message(TEMPERATURE, header=new_header(stamp), temperature=value)
+                message.header.frame_id = frame
+                windows += cutter.advance(stamp) + cutter.push(message, stamp)
+        return windows[-1]
+
+    assert last_window("right").values.tolist() == [[2.0] * 10]
+    assert "alternate between the frame_ids 'left' and 'right'" in last_window(None).reason
+    assert "frame_id is 'right', and the rig says 'rear'" in last_window("rear").reason

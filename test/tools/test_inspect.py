@@ -63,6 +63,7 @@ def test_each_trouble_is_told_with_its_fix(vedette, bag):
         "/camera/image_raw starts late, at 3.0 s",
         "/imu/data has its longest gap, 1.51 s, at 4.0 s",
         "/joints has stamps that are zero; give it `stamp: arrival` in the rig",
+        "/rosout cannot be a sensor: it is ROS's own bookkeeping",
         "/scan has stamps 37.0 s behind the others'; synchronise its clock, "
         "or give it `stamp: arrival` or `offset: 37.00`",
         "/talk cannot be a sensor: this std_msgs/msg/String holds no numbers",
@@ -117,3 +118,23 @@ def test_real_audio_gets_its_rate_and_channels(vedette, data_dir, tmp_path):
     vedette("inspect", data_dir / "bags/audio_ros1", "--write-rig", tmp_path / "rig.yaml")
     audio = load_rig(tmp_path / "rig.yaml").sensors["audio"]
     assert (audio.rate, audio.channels) == (44100, 2)
+
+
+@pytest.mark.parametrize(
+    ("option", "name"),
+    [
+        ("--write-rig", "rig.yaml"),
+        ("--write-labels", "labels.csv"),
+        ("--plot", "plot.png"),
+        ("--plot", "plot.svg"),
+    ],
+)
+def test_only_its_own_unedited_output_is_replaced(vedette, bag, tmp_path, option, name):
+    out = tmp_path / name
+    command = ("inspect", bag, "--topic", "/scan", option, out)
+    assert [vedette(*command).code for _ in range(2)] == [0, 0]
+    own = out.read_bytes()
+    for theirs in (own.replace(b",,,,,", b",,,ice,,").replace(b"s", b"S", 1), own + b"x", b"mine"):
+        out.write_bytes(theirs)
+        assert "already exists" in vedette(*command).err
+        assert out.read_bytes() == theirs

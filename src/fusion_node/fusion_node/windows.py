@@ -4,24 +4,26 @@ Window k is (k*hop - window, k*hop]. The live nodes, replay, evaluation and trai
 with this class. It reads no clock: the caller says when each message arrived.
 """
 
+from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from fusion_node.buffers import make_buffer
+from fusion_node.buffers import OVERRATE, make_buffer
 from fusion_node.front_end import Layout, shape_window
 from fusion_node.records import Estimate, Status
 from fusion_node.timing import Timing
 from vedette_core.arrays import Floats
 from vedette_core.errors import MessageError
 from vedette_core.rig import Rig
-from vedette_core.samples import OtherJointsError, sample_reader, stamp_ns
+from vedette_core.samples import OtherJointsError, check_publisher, sample_reader, stamp_ns
 from vedette_core.units import SECOND, to_ns
 
 _USE_ARRIVAL = "mend the driver, or set `stamp: arrival` for this sensor"
 # It takes this many stamps in a row, far from the last ones, to believe that time has jumped.
 _JUMP_WITNESSES = 3
+_FRAME_IDS_REMEMBERED = 64
 
 
 @dataclass(slots=True)
@@ -66,6 +68,10 @@ class Windower:
         self._seen = False
         self._strays: list[tuple[int, int, Any]] = []
         self._fault: tuple[int, str] | None = None
+        self._frame_ids: deque[str] = deque(maxlen=_FRAME_IDS_REMEMBERED)
+        # Why a sensor whose messages do come may still look silent.
+        self._skipped = ""
+        self._strayed_at: int | None = None
 
     @property
     def deadline_ns(self) -> int | None:
@@ -80,12 +86,15 @@ class Windower:
         """Take one message, and return the windows that it closes."""
         stamp = None
         try:
+            check_publisher(self._sensor, message)
             stamp = stamp_ns(message) if self._uses_header else None
             if stamp is None:
                 stamp = arrival_ns
             unused = self._is_camera and not self._needs_frame(stamp + self._offset)
             values = None if unused else self._read(message)
-        except OtherJointsError:
+            self._check_one_source(message)
+        except OtherJointsError as error:
+            self._skipped = f" for this sensor; one was skipped: {error}"
             return []
         except MessageError as error:
             self.counts.received += 1
@@ -123,6 +132,19 @@ class Windower:
             closed.append(self._close())
         return closed
 
+    def _check_one_source(self, message: Any) -> None:
+        """A frame_id may be renamed. One that comes back means two sensors share the topic."""
+        frame_id, seen = getattr(getattr(message, "header", None), "frame_id", ""), self._frame_ids
+        if seen and frame_id == seen[-1]:
+            return
+        seen.append(frame_id)
+        if seen.count(frame_id) > 1:
+            first, second = sorted((frame_id, seen[-2]))
+            raise MessageError(
+                f"its messages alternate between the frame_ids {first!r} and {second!r}; "
+                "choose one with `frame_id` in the rig"
+            )
+
     def _needs_frame(self, stamp: int) -> bool:
         return bool(self._strays) or self._buffer.wants(stamp)
 
@@ -134,6 +156,7 @@ class Windower:
             return []
         if last is None:
             self.counts.dropped += 1
+            self._fault = (max(stamp, end), self._why_full(stamp))
             last = stamp
         self._now = arrival_ns
         if last <= self.newest_ns:
@@ -150,6 +173,15 @@ class Windower:
         elif last <= end - self._hop - self._lead:
             self.counts.late += 1
         return closed
+
+    def _why_full(self, stamp: int) -> str:
+        stamps = self._buffer.stamps
+        if self._uses_header and stamps[len(stamps) // 2] == stamp:
+            return f"header stamps do not advance; {_USE_ARRIVAL}"
+        return (
+            f"it sends over {OVERRATE} times its `rate` of {self._sensor.rate:g} Hz, so messages "
+            "are dropped; correct the rig, or look for a second publisher"
+        )
 
     def _push_stray(self, stamp: int, arrival_ns: int, values: Any) -> list[Window]:
         """A stamp far from the open window: the first, a glitch, or a jump in time."""
@@ -176,11 +208,12 @@ class Windower:
     def _drop_strays(self) -> None:
         self.counts.dropped += len(self._strays)
         self._strays.clear()
+        self._strayed_at = self._end
 
     def _restart(self, stamp: int) -> None:
         self._end = self._timing.window_end(stamp)
         self.newest_ns = stamp - self._memory - self._jump
-        self._fault = None
+        self._fault = self._strayed_at = None
         self._buffer.clear()
 
     def _reject(self, reason: str, arrival_ns: int, stamp: int | None = None) -> None:
@@ -214,7 +247,11 @@ class Windower:
             if self._fault and self._fault[0] > end - self._length:
                 return without_values("invalid", self._fault[1])
             if not self._seen:
-                return without_values("never_seen", f"no message on {self._sensor.topic} yet")
+                reason = f"no message on {self._sensor.topic} yet{self._skipped}"
+                return without_values("never_seen", reason)
+            is_short = samples is None or coverage < self._sensor.min_coverage
+            if is_short and self._strayed_at is not None and self._strayed_at > end - self._length:
+                return without_values("invalid", f"header stamps jump about; {_USE_ARRIVAL}")
             if samples is None:
                 silence = (end - self.newest_ns) / SECOND
                 return without_values("stale", f"no message for {silence:.0f} s")

@@ -23,6 +23,7 @@ from vedette_core.settings_types import (
     one_or_many,
 )
 from vedette_core.units import to_ns
+from vedette_core.video import is_video_type, video_problem
 
 __all__ = [
     "COMPRESSED_IMAGE",
@@ -65,13 +66,15 @@ Duration = Annotated[float, Field(ge=limits.MIN_HOP_S, le=limits.MAX_WINDOW_S)]
 class Sensor(Settings):
     """`rate` counts samples a second: messages for most types, waveform samples for blocks.
 
-    `channels` and `sample_format` describe audio whose messages are bare bytes.
+    `channels` and `sample_format` describe audio whose messages are bare bytes. `frame_id` picks
+    one publisher's messages from a shared topic.
     """
 
     topic: Topic
     type: TypeName
     rate: float = Field(ge=limits.MIN_RATE_HZ, le=limits.MAX_RATE_HZ)
     fields: Annotated[tuple[FieldPath, ...], BeforeValidator(one_or_many)] = ()
+    frame_id: str | None = None
     channels: int = Field(default=1, ge=1, le=64)
     sample_format: SampleFormat = "S16LE"
     stamp: Literal["header", "arrival"] = "header"
@@ -84,6 +87,8 @@ class Sensor(Settings):
 
     @model_validator(mode="after")
     def _keys_suit_the_type(self) -> "Sensor":
+        if is_video_type(self.type) and (not self.fields or "data" in self.fields):
+            raise ValueError(video_problem(self.type))
         if self.fields and self.kind != "numbers":
             raise ValueError(f"a {self.type} is used whole; remove `fields`")
         if (self.channels, self.sample_format) != (1, "S16LE") and "/AudioData" not in self.type:

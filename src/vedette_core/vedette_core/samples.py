@@ -32,7 +32,7 @@ Writer = Callable[[Any, Any], Any]
 
 _JOINT_PATIENCE_S = 2
 # Type: the field of distances, and the field that gives the farthest it can see.
-_RANGERS = {
+RANGERS = {
     "sensor_msgs/msg/LaserScan": ("ranges", "range_max"),
     "sensor_msgs/msg/Range": ("range", "max_range"),
 }
@@ -56,6 +56,28 @@ def sample_reader(sensor: Sensor) -> Reader:
     numbers: a flat sequence of C numbers. waveform: (n, C) float32. image: (H, W) grey, in the
     message's own dtype. The caller checks C and that numbers are finite, once for each window.
     """
+    read = _reader_of_kind(sensor)
+    if sensor.frame_id is None:
+        return read
+
+    def read_own(message: Any) -> Any:
+        check_publisher(sensor, message)
+        return read(message)
+
+    return read_own
+
+
+def check_publisher(sensor: Sensor, message: Any) -> None:
+    """Raise OtherJointsError if the sensor names a `frame_id`, and the message has another."""
+    if sensor.frame_id is None:
+        return
+    if not hasattr(message, "header"):
+        raise MessageError(f"a {sensor.type} has no header; remove `frame_id`")
+    if (found := message.header.frame_id) != sensor.frame_id:
+        raise OtherJointsError(f"its frame_id is {found!r}, and the rig says {sensor.frame_id!r}")
+
+
+def _reader_of_kind(sensor: Sensor) -> Reader:
     if sensor.kind == "image":
         from vedette_core.images import read_grey
 
@@ -99,15 +121,21 @@ def _number_reader(sensor: Sensor) -> Reader:
     get: Reader | None = None
     # Other publishers may speak first. If the joint never comes, its name is wrong.
     patience = _JOINT_PATIENCE_S * sensor.rate + 10
+    patience_ns = max(_JOINT_PATIENCE_S, 3 / sensor.rate) * SECOND
+    first_ns: int | None = None
 
     def read(message: Any) -> Any:
-        nonlocal get, patience
+        nonlocal get, patience, first_ns
         if get is None:
             try:
                 get = _getter(sensor, message)
             except NoJointError as error:
                 patience -= 1
-                raise OtherJointsError(*error.args) if patience > 0 else error from None
+                stamp = stamp_ns(message) or 0
+                first_ns = first_ns or stamp
+                # A much faster publisher uses up the count before this one's turn has come.
+                is_early = patience > 0 or 0 < stamp - first_ns < patience_ns
+                raise OtherJointsError(*error.args) if is_early else error from None
         try:
             return get(message)
         except (AttributeError, IndexError) as error:
@@ -126,8 +154,8 @@ def _getter(sensor: Sensor, message: Any) -> Reader:
             f"{channels} values in a message is over the limit of {MAX_CHANNELS}; "
             "take a part, as in fields: ['data[0:4096]']"
         )
-    if sensor.type in _RANGERS:
-        return partial(_read_ranger, paths, *_RANGERS[sensor.type])
+    if sensor.type in RANGERS:
+        return partial(_read_ranger, paths, *RANGERS[sensor.type])
     if hasattr(message, "name") and all(
         [type(step) for step in path] == [str, Joint] for path in paths
     ):

@@ -1,14 +1,17 @@
 """What training found in the data, said before any time is spent on it."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from vedette_core.errors import VedetteError
+from vedette_core.rig import Sensor
 from vedette_training.fusion.store import WindowStore
 
 _FEW_WINDOWS = 100
 _HELD_OUT_SHARE = 0.2
+_LOW_COVERAGE = 0.8
 
 
 @dataclass
@@ -66,15 +69,30 @@ def survey(store: WindowStore) -> Survey:
         if not held_out:
             warnings.append(f"{name!r} has no validation window, so its accuracy is unchecked")
     for index, (name, sensor) in enumerate(rig.sensors.items()):
-        coverage = store.coverage[train, index]
-        usual = float(np.median(coverage[coverage > 0])) if coverage.any() else 0.0
-        slow = (
-            f"it delivers about {usual * sensor.rate:.3g} Hz, and its `rate` says {sensor.rate:g}"
-        )
-        if not store.present[train, index].any():
-            notes = [note for note in store.notes if f": {name} is " in note]
-            cause = slow if 0 < usual < sensor.min_coverage else "".join(notes[:1])
+        coverage, present = store.coverage[train, index], store.present[train, index]
+        if not present.any():
+            cause = _commonest_trouble(store.notes, name)
+            # A rejected message lowers the coverage too, and says nothing of the rate.
+            if cause.endswith("of the window arrived") and coverage.any():
+                cause = _too_slow(sensor, float(np.median(coverage[coverage > 0])))
             raise VedetteError(f"sensors.{name} has no usable training window: {cause}")
-        if usual < 0.8 and store.layouts[index].samples > 5:
-            warnings.append(f"sensors.{name}: {slow}; correct the rig")
+        usual, best = np.percentile(coverage[present], [50, 90]).tolist()
+        if usual < _LOW_COVERAGE and store.layouts[index].samples > 5:
+            warnings.append(
+                f"sensors.{name}: {_too_slow(sensor, usual)}; correct the rig"
+                if best < _LOW_COVERAGE
+                else f"sensors.{name}: it reaches its `rate`, but most windows lack "
+                f"{1 - usual:.0%} or more of their messages; `vedette inspect` shows why"
+            )
     return Survey(windows, warnings)
+
+
+def _commonest_trouble(notes: list[str], name: str) -> str:
+    """The note that accounts for most of a sensor's unusable windows."""
+    pattern = re.compile(rf": {re.escape(name)} is \w+ in (\d+) of")
+    counted = [(int(match[1]), note) for note in notes if (match := pattern.search(note))]
+    return max(counted, default=(0, ""))[1]
+
+
+def _too_slow(sensor: Sensor, coverage: float) -> str:
+    return f"it delivers about {coverage * sensor.rate:.3g} Hz, and its `rate` says {sensor.rate:g}"

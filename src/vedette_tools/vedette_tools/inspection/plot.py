@@ -1,6 +1,8 @@
 """The sensors over time, on the axis that labels use. Memory does not grow with the bag."""
 
 import warnings
+from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +19,9 @@ from vedette_core.bags import Bag
 from vedette_core.errors import MessageError, VedetteError
 from vedette_core.images import decode_image, read_grey
 from vedette_core.rig import Sensor
-from vedette_core.samples import sample_reader
+from vedette_core.samples import check_publisher, sample_reader
 from vedette_core.units import SECOND
+from vedette_tools.inspection.outputs import seal
 
 _COLUMNS = 1500
 _THUMBNAILS = 14
@@ -110,16 +113,19 @@ def plot_sensors(bag: Bag, sensors: dict[str, Sensor], out: Path) -> None:
             "choose some with --topic"
         )
     panels = {
-        sensor.bag_topic: _Filmstrip() if sensor.kind == "image" else _Trace(sensor)
-        for sensor in sensors.values()
+        name: _Filmstrip() if sensor.kind == "image" else _Trace(sensor)
+        for name, sensor in sensors.items()
     }
+    readers = defaultdict(list)
+    for name, sensor in sensors.items():
+        readers[sensor.bag_topic].append(name)
     duration = max(bag.end_ns - bag.start_ns, 1) / SECOND
-    for topic, log_ns, message in bag.messages(panels):
+    for topic, log_ns, message in bag.messages(readers):
         seconds = (log_ns - bag.start_ns) / SECOND
-        try:
-            panels[topic].add(seconds, seconds / duration, message)
-        except MessageError:
-            continue
+        for name in readers[topic]:
+            with suppress(MessageError):
+                check_publisher(sensors[name], message)
+                panels[name].add(seconds, seconds / duration, message)
     with rc_context({"text.parse_math": False, "font.size": 9}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         height = 0.9 + 1.6 * len(panels)
@@ -127,8 +133,10 @@ def plot_sensors(bag: Bag, sensors: dict[str, Sensor], out: Path) -> None:
         FigureCanvasAgg(figure)
         figure.subplots_adjust(0.045, 0.55 / height, 0.885, 1 - 0.35 / height, hspace=0.42)
         rows = figure.subplots(len(panels), squeeze=False)[:, 0]
-        for axes, (topic, panel) in zip(rows, panels.items(), strict=True):
-            axes.set_title(topic, loc="left", fontweight="bold", pad=3)
+        for axes, (name, panel) in zip(rows, panels.items(), strict=True):
+            topic = sensors[name].bag_topic
+            title = f"{topic} ({name})" if len(readers[topic]) > 1 else topic
+            axes.set_title(title, loc="left", fontweight="bold", pad=3)
             axes.xaxis.set_major_locator(MaxNLocator(20, steps=[1, 2, 5, 10]))
             axes.xaxis.set_minor_locator(AutoMinorLocator(2))
             axes.grid(alpha=0.3)
@@ -137,3 +145,4 @@ def plot_sensors(bag: Bag, sensors: dict[str, Sensor], out: Path) -> None:
         rows[-1].set_xlabel(f"seconds from the first message of {bag.path}")
         with atomic_path(out) as draft:
             figure.savefig(draft, dpi=110, bbox_inches="tight")
+            seal(draft, "plot")

@@ -9,25 +9,30 @@ from vedette_core.bags import Bag
 from vedette_core.names import printable
 from vedette_core.units import SECOND
 from vedette_tools.inspection.starter import Proposal
-from vedette_tools.inspection.survey import TopicSurvey, strays
+from vedette_tools.inspection.survey import TopicSurvey, strays, streams
 
 _HEADINGS = ("topic", "type", "messages", "rate", "gaps", "clock offset")
 _TEXT_COLUMNS = 2
 
 
-def as_json(bag: Bag, surveys: list[TopicSurvey]) -> dict[str, Any]:
-    keys = [field.name for field in fields(TopicSurvey) if field.repr]
+def as_json(bag: Bag, surveys: list[TopicSurvey], proposal: Proposal) -> dict[str, Any]:
     return {
         "bag": str(bag.path),
         "start": bag.start_ns / SECOND,
         "duration": _duration(bag),
-        "topics": [{key: getattr(survey, key) for key in keys} for survey in surveys],
+        "topics": list(map(_as_dict, surveys)),
+        "left_out": proposal.left_out,
     }
+
+
+def _as_dict(survey: TopicSurvey) -> dict[str, Any]:
+    plain = {field.name: getattr(survey, field.name) for field in fields(survey) if field.repr}
+    return plain | {"publishers": list(map(_as_dict, survey.publishers))}
 
 
 def as_text(bag: Bag, surveys: list[TopicSurvey], proposal: Proposal) -> str:
     start = datetime.fromtimestamp(bag.start_ns / SECOND, timezone.utc)
-    rows = [_HEADINGS, *map(_row, surveys)]
+    rows = [_HEADINGS, *map(_row, streams(surveys))]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [f"{bag.path}: {_duration(bag):.1f} s from {start:%Y-%m-%d %H:%M:%S} UTC"]
     for row in rows:
@@ -36,10 +41,14 @@ def as_text(bag: Bag, surveys: list[TopicSurvey], proposal: Proposal) -> str:
             for at, (cell, width) in enumerate(zip(row, widths, strict=True))
         )
         lines.append("  " + "  ".join(cells))
-    offsets = strays(surveys)
+    offsets = strays(streams(surveys))
     for survey in surveys:
-        notes = _notes(survey, _duration(bag), offsets.get(survey.topic), proposal)
-        lines += [f"  {survey.topic} {note}" for note in notes]
+        for stream in streams([survey]):
+            notes = _notes(stream, _duration(bag), offsets.get(stream.label))
+            lines += [f"  {stream.label} {note}" for note in notes]
+        for label in dict.fromkeys(one.label for one in [survey, *survey.publishers]):
+            if reason := proposal.left_out.get(label):
+                lines.append(f"  {label} cannot be a sensor: {reason}")
     return "\n".join(map(printable, lines))
 
 
@@ -50,12 +59,10 @@ def _duration(bag: Bag) -> float:
 def _row(survey: TopicSurvey) -> tuple[str, ...]:
     rate = "-" if survey.rate is None else f"{survey.rate:,.{1 if survey.rate >= 1 else 2}f} Hz"
     offset = "-" if survey.clock_offset is None else f"{survey.clock_offset:+.3f} s"
-    return survey.topic, survey.type, f"{survey.count:,}", rate, str(survey.gaps), offset
+    return survey.label, survey.type, f"{survey.count:,}", rate, str(survey.gaps), offset
 
 
-def _notes(
-    survey: TopicSurvey, duration: float, offset: float | None, proposal: Proposal
-) -> Iterator[str]:
+def _notes(survey: TopicSurvey, duration: float, offset: float | None) -> Iterator[str]:
     if survey.rate and survey.first is not None and survey.last is not None:
         slack = max(1.0, 3 / survey.rate)
         if survey.first > slack:
@@ -73,5 +80,3 @@ def _notes(
             f"has stamps {abs(offset):.1f} s {'behind' if offset > 0 else 'ahead of'} the others'; "
             f"synchronise its clock, or give it `stamp: arrival` or `offset: {offset:.2f}`"
         )
-    if reason := survey.count and proposal.left_out.get(survey.topic):
-        yield f"cannot be a sensor: {reason}"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,22 +12,30 @@ import yaml
 from pydantic import ValidationError
 
 from vedette_core import limits
+from vedette_core.arrays import Array
 from vedette_core.audio import locate_samples
+from vedette_core.bags import Bag
 from vedette_core.errors import MessageError
 from vedette_core.fields import Joint, as_numbers, follow, resolve, usual_fields
 from vedette_core.names import fold, printable
 from vedette_core.rig import Sensor
-from vedette_core.samples import OtherJointsError, sample_reader
-from vedette_tools.inspection.survey import TopicSurvey, strays
+from vedette_core.samples import RANGERS, sample_reader
+from vedette_core.video import is_video_type, video_problem
+from vedette_tools.inspection.survey import TopicSurvey, strays, streams
+from vedette_tools.inspection.trial import HOP_S, WINDOW_S, Candidate, try_sensors
 
-_NOT_SENSORS = re.compile(
+_NOT_SENSORS = {
     r"(rcl_interfaces|rosgraph_msgs|rosbag2_interfaces|tf2_msgs|diagnostic_msgs|lifecycle_msgs"
-    r"|action_msgs|visualization_msgs|statistics_msgs|vedette_msgs)/msg/(?!SampleBlock).*"
-    r"|.*/(CameraInfo|AudioInfo|PointCloud2|OccupancyGrid|Path)"
-)
+    r"|action_msgs|visualization_msgs|statistics_msgs)/.*": "it is ROS's own bookkeeping",
+    r"vedette_msgs/msg/(?!SampleBlock).*": "it is Vedette's own output",
+    r".*/(CameraInfo|AudioInfo)": "it describes another topic, and measures nothing",
+    r".*/PointCloud2?": "point clouds are not supported; convert it to a LaserScan or an image",
+    r".*/(OccupancyGrid|Path)": "maps and paths tell where the robot was, not what it met",
+}
 _VAGUE_ENDINGS = ("data", "data_raw", "raw", "image", "image_raw", "compressed", "samples")
 _AUDIO_RATES = (16000, 44100, 48000, 22050, 8000, 32000, 11025)
 _MOST_FIELDS_SPELT_OUT = 24
+_STEADY_SHARE = 0.9
 
 
 @dataclass
@@ -38,28 +47,49 @@ class Proposal:
     left_out: dict[str, str] = field(default_factory=dict)
 
 
-def propose_sensors(surveys: list[TopicSurvey]) -> Proposal:
+def propose_sensors(bag: Bag, surveys: list[TopicSurvey]) -> Proposal:
+    """A sensor for each topic, or each publisher of a shared one, that gives a usable window."""
     proposal = Proposal()
-    candidates = [survey for survey in surveys if not _NOT_SENSORS.fullmatch(survey.type)]
+    candidates = []
+    for survey in surveys:
+        if reason := _why_not(survey):
+            proposal.left_out[survey.topic] = reason
+        else:
+            candidates += streams([survey])
     offsets = strays(candidates)
+    drafts = {}
     for survey in candidates:
         try:
-            if len(proposal.sensors) == limits.MAX_SENSORS:
-                raise MessageError(f"a rig holds at most {limits.MAX_SENSORS} sensors")
-            sensor, remark = _sensor(survey, surveys)
+            sensor, remark, example = _sensor(survey, surveys)
         except MessageError as error:
-            proposal.left_out[survey.topic] = str(error)
+            proposal.left_out[survey.label] = str(error)
             continue
         except ValidationError as error:
-            proposal.left_out[survey.topic] = error.errors()[0]["msg"]
+            fault = error.errors()[0]
+            problem = f"`{fault['loc'][0]}: {fault['input']}` is refused: " if fault["loc"] else ""
+            proposal.left_out[survey.label] = problem + fault["msg"].removeprefix("Value error, ")
             continue
-        if survey.bad_stamps or survey.topic in offsets:
+        if survey.bad_stamps or survey.label in offsets:
             sensor = sensor.model_copy(update={"stamp": "arrival"})
             remark += f" Its stamps {survey.bad_stamps or 'follow another clock'}."
-        name = _name(survey.topic, proposal)
-        proposal.sensors[name] = sensor
-        proposal.remarks[name] = remark.strip()
+        drafts[survey.label] = (survey, remark.strip(), Candidate(sensor, example))
+    proposal.left_out |= try_sensors(bag, {label: draft[2] for label, draft in drafts.items()})
+    for label, (survey, remark, candidate) in drafts.items():
+        if len(proposal.sensors) == limits.MAX_SENSORS:
+            proposal.left_out.setdefault(label, f"a rig holds at most {limits.MAX_SENSORS} sensors")
+        if label not in proposal.left_out:
+            name = _name(survey, proposal)
+            proposal.sensors[name], proposal.remarks[name] = candidate.sensor, remark
+    for topic in sorted(bag.topics.keys() - {survey.topic for survey in surveys}):
+        proposal.left_out[topic] = "--topic does not name it"
     return proposal
+
+
+def _why_not(survey: TopicSurvey) -> str:
+    if is_video_type(survey.type):
+        return video_problem(survey.type)
+    reasons = (why for types, why in _NOT_SENSORS.items() if re.fullmatch(types, survey.type))
+    return next(reasons, survey.problem if survey.count else "it has no messages")
 
 
 def rig_text(proposal: Proposal, bag: Path) -> str:
@@ -69,13 +99,13 @@ def rig_text(proposal: Proposal, bag: Path) -> str:
 def _rig_lines(proposal: Proposal, bag: Path) -> Iterator[str]:
     yield f"# From {printable(str(bag))}. Name the classes, and delete unwanted sensors."
     yield "classes: []  # what to tell apart, such as [no_target, human, vehicle]"
-    yield "window: 2.0  # seconds of data behind each decision"
-    yield "hop: 0.5  # seconds between decisions"
+    yield f"window: {WINDOW_S}  # seconds of data behind each decision"
+    yield f"hop: {HOP_S}  # seconds between decisions"
     yield "sensors:"
     for name, sensor in proposal.sensors.items():
         if remark := proposal.remarks[name]:
-            yield f"  # {remark}"
-        yield f"  {name}:"
+            yield printable(f"  # {remark}")
+        yield f"  {yaml.safe_dump([name])[2:].strip()}:"
         settings = sensor.model_dump(mode="json", exclude_defaults=True)
         settings["rate"] = int(sensor.rate) if sensor.rate.is_integer() else sensor.rate
         flow = None if sensor.fields else False
@@ -85,10 +115,11 @@ def _rig_lines(proposal: Proposal, bag: Path) -> Iterator[str]:
         yield printable(f"# Left out {topic}: {reason}")
 
 
-def _name(topic: str, proposal: Proposal) -> str:
-    parts = topic.strip("/").split("/")
+def _name(survey: TopicSurvey, proposal: Proposal) -> str:
+    parts = survey.topic.strip("/").split("/")
     while len(parts) > 1 and parts[-1] in _VAGUE_ENDINGS:
         parts.pop()
+    parts += re.findall(r"[A-Za-z0-9]+", " ".join([survey.frame_id or "", *survey.joints[:1]]))
     name = base = "_".join(parts)[-(limits.MAX_NAME_LENGTH - 4) :]
     taken = {fold(other) for other in proposal.sensors}
     for number in range(2, len(taken) + 2):
@@ -97,29 +128,42 @@ def _name(topic: str, proposal: Proposal) -> str:
     return name
 
 
-def _sensor(survey: TopicSurvey, surveys: list[TopicSurvey]) -> tuple[Sensor, str]:
-    if survey.problem:
-        raise MessageError(survey.problem)
-    if survey.rate is None or (rate := _rounded(survey.rate)) < limits.MIN_RATE_HZ:
-        raise MessageError(f"it has too few messages; a sensor needs {limits.MIN_RATE_HZ} Hz")
-    sensor = Sensor(topic=survey.topic.removeprefix("/"), type=survey.type, rate=rate)
+def _sensor(survey: TopicSurvey, surveys: list[TopicSurvey]) -> tuple[Sensor, str, Array]:
+    """The sensor, a remark on it, and the values of one of its messages."""
+    rate = _rounded(survey.rate) if survey.rate else 0
+    sensor = Sensor(
+        topic=survey.topic.removeprefix("/"),
+        type=survey.type,
+        rate=max(rate, limits.MIN_RATE_HZ),
+        frame_id=survey.frame_id,
+    )
     changes: dict[str, Any] = {}
     remark = ""
     if sensor.kind == "numbers":
-        changes = {"fields": _useful_fields(survey)}
+        fields, remark = _useful_fields(survey)
+        changes = {"fields": fields}
     elif sensor.kind == "waveform":
         changes, remark = _waveform_settings(sensor, survey, surveys)
     sensor = Sensor(**sensor.model_dump(exclude_defaults=True) | changes)
+    example = _example_values(sensor, survey.examples)
+    if rate < limits.MIN_RATE_HZ:
+        raise MessageError(f"it has too few messages; a sensor needs {limits.MIN_RATE_HZ} Hz")
+    return sensor, remark, example
+
+
+def _example_values(sensor: Sensor, messages: list[Any]) -> Array:
     read = sample_reader(sensor)
-    sizes = set()
-    for message in survey.examples:
+    by_size = {}
+    problem = "its messages are empty"
+    for message in messages:
         try:
-            sizes.add(np.shape(read(message))[sensor.kind == "waveform" :])
-        except OtherJointsError:
-            continue
-    if len(sizes) > 1:
-        raise MessageError("its messages differ in length")
-    return sensor, remark
+            if (values := np.asarray(read(message))).size:
+                by_size[values.shape[sensor.kind == "waveform" :]] = values
+        except MessageError as error:
+            problem = str(error)
+    if len(by_size) != 1:
+        raise MessageError("its messages differ in size" if by_size else problem)
+    return by_size.popitem()[1]
 
 
 def _rounded(rate: float) -> float:
@@ -128,30 +172,39 @@ def _rounded(rate: float) -> float:
     return next(near for near in candidates if abs(near - rate) <= 0.015 * rate)
 
 
-def _useful_fields(survey: TopicSurvey) -> tuple[str, ...]:
-    """The usual fields, without those that the driver never fills in."""
-    first = survey.examples[0]
-    usual = usual_fields(survey.type, first)
-    paths = [path for name in usual for path in resolve(first, name)]
+def _useful_fields(survey: TopicSurvey) -> tuple[tuple[str, ...], str]:
+    """The usual fields, without those that the driver does not fill in, and a remark on them."""
+    # A driver's first messages are often still empty.
+    example = survey.examples[len(survey.examples) // 2]
+    usual = usual_fields(survey.type, example)
+    paths = [path for name in usual for path in resolve(example, name)]
+    if survey.joints:
+        paths = [path for path in paths if path[-1] in survey.joints]
+        if not paths:
+            raise MessageError("its joints have no values")
     has_joints = any(isinstance(path[-1], Joint) for path in paths)
     if len(paths) > _MOST_FIELDS_SPELT_OUT and not has_joints:
-        return usual
+        return usual, ""
 
     def is_filled(path: Any) -> bool:
+        found = []
         for message in survey.examples:
-            try:
-                if np.nan_to_num(as_numbers(follow(message, path))).any():
-                    return True
-            except MessageError:
-                continue
-        return False
+            with suppress(MessageError, IndexError):
+                found.append(as_numbers(follow(message, path)))
+        if survey.type not in RANGERS:
+            found = [values for values in found if np.isfinite(values).all()]
+        is_steady = len(found) >= _STEADY_SHARE * len(survey.examples)
+        return is_steady and any(np.nan_to_num(values).any() for values in found)
 
     def spelt(path: Any) -> str:
         plain = (re.fullmatch(r"(?![-\d:])[^.\[\]]+", str(step)) for step in path)
         steps = zip(path, plain, strict=True)
         return "".join(f".{step}" if is_plain else f"[{step!r}]" for step, is_plain in steps)[1:]
 
-    return tuple(map(spelt, list(filter(is_filled, paths)) or paths))
+    filled = list(filter(is_filled, paths)) or paths
+    unfilled = ", ".join(spelt(path) for path in paths if path not in filled)
+    remark = unfilled and f"Left out, as always zero or often missing or NaN: {unfilled}."
+    return tuple(dict.fromkeys(map(spelt, filled))), remark
 
 
 def _waveform_settings(

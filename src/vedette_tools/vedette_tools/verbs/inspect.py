@@ -10,8 +10,10 @@ from vedette_core.atomic import atomic_path
 from vedette_core.bags import Bag
 from vedette_core.errors import VedetteError
 from vedette_core.labels import LabelRow, write_labels
+from vedette_core.limits import MAX_SETTINGS_BYTES
 from vedette_core.names import printable, suggest
 from vedette_core.rig import absolute_topic
+from vedette_tools.inspection.outputs import check_outputs, seal
 from vedette_tools.inspection.report import as_json, as_text
 from vedette_tools.inspection.starter import Proposal, propose_sensors, rig_text
 from vedette_tools.inspection.survey import survey_bag
@@ -40,12 +42,13 @@ def inspect(
     in_json: Annotated[bool, typer.Option("--json", help="A JSON line for each bag.")] = False,
 ) -> None:
     """Show a bag's topics, types, rates, gaps and clock offsets (log time minus stamp)."""
-    for file in (rig, labels):
-        if file and file.exists():
-            raise VedetteError(f"{file} already exists; delete it, or choose another name")
     if plot and (len(bags) > 1 or plot.suffix.lower() not in _PLOT_FORMATS):
         raise VedetteError(f"--plot takes one bag, and a {' or '.join(_PLOT_FORMATS)} file")
-    proposal, *_ = [_describe(path, topics or [], in_json) for path in bags]
+    check_outputs(rig, labels, plot)
+    proposal, *_ = [
+        _describe(path, topics or [], in_json, decode_all=bool(rig or plot) and at == 0)
+        for at, path in enumerate(bags)
+    ]
     if rig and not proposal.sensors:
         raise VedetteError(f"{bags[0]} has no topic that can be a sensor, so there is no rig")
     if plot:
@@ -58,22 +61,29 @@ def inspect(
     if rig:
         with atomic_path(rig) as draft:
             draft.write_text(rig_text(proposal, bags[0]), encoding="utf-8")
+            seal(draft, "rig")
+            if draft.stat().st_size > MAX_SETTINGS_BYTES:
+                raise VedetteError(
+                    f"the rig would be over {MAX_SETTINGS_BYTES >> 10} kB; choose with --topic"
+                )
         typer.echo(f"Wrote {rig}; name its classes", err=True)
     if labels:
         write_labels(labels, [LabelRow(path, None, None, "") for path in bags])
         typer.echo(f"Wrote {labels}; fill in its labels, with a row for each stretch", err=True)
 
 
-def _describe(path: Path, topics: list[str], in_json: bool) -> Proposal:
+def _describe(path: Path, topics: list[str], in_json: bool, *, decode_all: bool) -> Proposal:
     with Bag(path) as bag:
         for warning in bag.warnings:
             typer.echo(f"warning: {warning}", err=True)
         wanted = {absolute_topic(topic) for topic in topics}
         for topic in wanted - bag.topics.keys():
             raise VedetteError(printable(f"{path} has no {topic}; {suggest(topic, bag.topics)}"))
-        surveys = survey_bag(bag, wanted or bag.topics)
-        proposal = propose_sensors(surveys)
+        surveys = survey_bag(bag, wanted or bag.topics, decode_all=decode_all)
+        proposal = propose_sensors(bag, surveys)
         typer.echo(
-            json.dumps(as_json(bag, surveys)) if in_json else as_text(bag, surveys, proposal)
+            json.dumps(as_json(bag, surveys, proposal))
+            if in_json
+            else as_text(bag, surveys, proposal)
         )
     return proposal

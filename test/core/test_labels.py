@@ -91,6 +91,42 @@ def test_a_mistake_is_named_with_its_row(load, old, new, message):
         load(LABELS.replace(old, new, 1))
 
 
+@pytest.mark.parametrize("column", ["notes", "group"])
+def test_a_first_cell_that_starts_with_a_hash_is_no_comment(load, caplog, column):
+    rows = load(
+        f"{column},bag,label\n#1 lap,day1/run1,human\n# wet, windy, cold\n"
+        "#2,#day1/run2,human\n# 3,day1/run3,no_target\n"
+    )
+    assert [(row[0].name, row[3]) for row in rows] == [("run1", "human"), ("run3", "no_target")]
+    assert "rows 2, 5: used" in caplog.text
+    assert "row 4: commented out" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "bag,label\nday1/run1,human\n#day1/run2,human\n",
+        "label,bag\nhuman,day1/run1\n# human,day1/run2\n",
+        "start,bag,label\n1,day1/run1,human\n#1,day1/run2,human\n",
+        "group,bag,label\na,day1/run1,human\n#b,day1/run2,human\n",
+    ],
+)
+def test_a_row_can_be_commented_out(load, caplog, text):
+    assert [row[0].name for row in load(text)] == ["run1"]
+    assert "row 3: commented out" in caplog.text
+
+
+def test_a_row_above_the_header_is_refused(load):
+    with pytest.raises(VedetteError, match="row 1: it is above the header"):
+        load("day1/run3,,,human,,\n" + LABELS)
+
+
+@pytest.mark.parametrize("rows", ["998;1.002;human;", "1.001;1.002;human;0,5"])
+def test_the_decimal_mark_is_decided_from_all_cells(load, rows):
+    with pytest.raises(VedetteError, match="may group thousands"):
+        load(f"bag;start;end;label;notes\nday1/run1;1;500;human\nday1/run2;{rows}\n")
+
+
 def test_bags_are_groups_and_splits_are_chosen(load):
     rows = load("bag,label\n" + "".join(f"day1/run{n},{CLASSES[n % 2]}\n" for n in range(1, 7)))
     assert rows[0][4] == "day1/run1"

@@ -1,4 +1,10 @@
+import os
+import signal
+import subprocess
+import sys
+import time
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +16,7 @@ from vedette_core.rig import load_rig
 from vedette_core.samples import sample_reader, stamp_ns
 from vedette_tools.importing import convert
 from vedette_tools.importing.convert import RELATIVE_START_NS
+from vedette_tools.importing.receipt import RECEIPT
 
 IMU = "type: sensor_msgs/Imu, fields: [linear_acceleration.y, angular_velocity.x]"
 SOURCE = "time: time, columns: [a, b]"
@@ -196,6 +203,181 @@ def test_a_mistake_is_named_and_leaves_no_output(run, tmp_path, options, message
     assert outcome.code == 1
     assert message in outcome.err
     assert {file.name for file in tmp_path.iterdir()} == {"csv", "import.yaml", "rig.yaml"}
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "time;a;b\n0;998;997\n0,1;1.002;1.300\n",
+        "time;a;b\n0;998;997\n\n0,1;1.002;1.300\n",
+        "time\ta\tb\n0\t1.001\t1.001\n0:00,1\t1.002\t1.300\n",
+        "time;a;b;c\n0;1.001;1.001;2,5\n1;1.002;1.300;3\n",
+        'time,a,b\n0,998,997\n"0,1",1.002,1.300\n',
+        "time;a;b\n0.0;998;997\n0.1;1,002;1,300\n",
+        "time;a;b\n1;998;997\n2;1.002;1.300\n",
+        "time;a;b\n999,5;1;1\n1.000;2;2\n",
+    ],
+)
+def test_a_mark_that_may_group_thousands_is_refused(run, table):
+    assert "may group thousands" in run(table).err
+
+
+@pytest.mark.parametrize("gap", ["", "\n"])
+@pytest.mark.parametrize(("delimiter", "mark"), [";,", ";.", "\t,", "\t.", ",."])
+def test_the_time_column_settles_the_decimal_mark(imported, delimiter, mark, gap):
+    table = f"time|a|b\n0|998|997\n{gap}0_1|1_002|1_300\n"
+    values = imported(table.replace("|", delimiter).replace("_", mark))[2]
+    assert values == [[998, 997], [1.002, 1.3]]
+
+
+def test_a_note_that_starts_with_a_hash_is_no_comment(imported):
+    table = "note,time,a,b\n#1 lap,0,1.5,-2\n# paused, briefly\n,0.1,2.5,1250.25\n# x,0.2,3.5,0\n"
+    assert imported(table)[2] == VALUES
+
+
+@pytest.mark.parametrize("first", ["", "7,"])
+def test_a_row_can_be_commented_out(imported, first):
+    rows = "".join(f"{first}{row}\n" for row in TABLE.splitlines())
+    assert imported(f"{rows}#{first}0.3,9,9\n")[2] == VALUES
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"table": TABLE + "#0.3,9,9\n"}, "row 5: commented out"),
+        ({"table": TABLE + "0.3,,\n"}, "row 5: no values for any sensor"),
+        ({"table": "0.3,9,9\n" + TABLE}, "row 1: it is above the header"),
+        ({"table": ",9,9\n0,1,2\n", "source": "time: 1, columns: 2-3"}, "row 1: taken for a title"),
+        ({"table": "1,2\n\n3,4\n", "source": "time: none, columns: 1-2"}, "row 2: empty"),
+        ({"files": ["ice/r1", "r2"]}, "match no pattern and are not imported, such as 'r2.csv'"),
+        (
+            {"table": TABLE.replace("\n0.", "\n0.0"), "sensor": "type: vedette_msgs/SampleBlock"},
+            "advance at 100 Hz",
+        ),
+        (
+            {"table": "time,a,b\n0,1,1\n0.05,1,1\n", "sensor": "type: vedette_msgs/SampleBlock"},
+            "advance at 20 Hz",
+        ),
+    ],
+)
+def test_nothing_is_left_out_or_retimed_in_silence(run, options, message):
+    assert message in run(**options).err
+
+
+def test_first_rows_with_missing_values_keep_their_time(imported):
+    _, stamps, values = imported("nan,nan\n1,2\n", source="time: none, columns: 1-2")
+    assert (stamps[1], values[1]) == (RELATIVE_START_NS + 10**8, [1, 2])
+
+
+@pytest.fixture
+def stretches(run, tmp_path):
+    """Each letter is a row's label. A capital is on a row with no values."""
+
+    def stretches(letters, key=""):
+        table = "kind,time,a,b\n" + "".join(
+            f"{c.strip('.').replace('s', '#2')},{n / 10},{',' if c.isupper() else '0,0'}\n"
+            for n, c in enumerate(letters)
+        )
+        names = "label_names: {i: ice, '#2': deep_snow}"
+        outcome = run(table, source=f"{SOURCE}, label_column: kind{key}", rest=names)
+        if outcome.code:
+            return outcome.err
+        rows = load_labels(tmp_path / "out/labels.csv", ["ice", "deep_snow"])
+        return [(row.start, row.end, row.label[0]) for row in rows]
+
+    return stretches
+
+
+@pytest.mark.parametrize(
+    ("letters", "key", "expected"),
+    [
+        ("iisiis", "", [(0, 0.1, "i"), (0.2, 0.3, "d"), (0.3, 0.4, "i"), (0.5, 0.6, "d")]),
+        ("i..s..", "", [(0, 0.2, "i"), (0.3, 0.5, "d")]),
+        ("s..I..", "", [(0, 0.2, "d"), (0.4, 0.5, "i")]),
+        ("i.....", "", [(0, 0.5, "i")]),
+        ("ii.s..", "", [(0, 0.1, "i"), (0.3, 0.4, "d")]),
+        (".i..i.", ", empty_labels: repeat", [(0.1, 0.5, "i")]),
+        ("i..s..", ", empty_labels: unlabelled", [(0, 0.1, "i"), (0.3, 0.4, "d")]),
+    ],
+)
+def test_stretches_of_a_label_column(stretches, letters, key, expected):
+    assert stretches(letters, key) == expected
+
+
+@pytest.mark.parametrize("letters", [".i..s.", "i..i.."])
+def test_lone_labels_that_may_mean_either_ask_for_the_key(stretches, letters):
+    assert "`empty_labels: unlabelled` or `empty_labels: repeat`" in stretches(letters)
+
+
+@pytest.fixture
+def force(vedette, tmp_path):
+    paths = tmp_path / "import.yaml", tmp_path / "csv"
+    return lambda: vedette("import", *paths, "--out", tmp_path / "out", "--force")
+
+
+@pytest.mark.parametrize("name", ["labels.csv", "ice/r1/r1_0.mcap", "ice/r1/r1_1.db3"])
+def test_force_replaces_no_file_that_someone_else_wrote(run, force, tmp_path, name):
+    run()
+    (tmp_path / "out" / name).write_text("mine")
+    (tmp_path / "csv/ice/r1.csv").write_text(TABLE + "0.3,1,1\n")
+    files = [file for file in (tmp_path / "out").rglob("*") if file.is_file()]
+    before = [file.read_bytes() for file in files]
+    assert f"{name} already exists and is not as an earlier import left it" in force().err
+    assert [file.read_bytes() for file in files] == before
+
+
+def test_force_replaces_its_own_files(run, force, tmp_path):
+    run()
+    (tmp_path / "out" / RECEIPT).unlink()
+    assert force().code == 0
+    (tmp_path / "csv/ice/r1.csv").write_text(TABLE + "0.3,1,1\n")
+    assert force().code == 0
+    with Bag(tmp_path / "out/ice/r1") as bag:
+        assert len(list(bag.messages())) == 4
+
+
+@pytest.mark.parametrize(
+    ("whom", "number", "is_ready"),
+    [
+        ("group", signal.SIGINT, False),
+        ("group", signal.SIGINT, True),
+        ("parent", signal.SIGTERM, True),
+        ("parent", signal.SIGKILL, True),
+        ("worker", signal.SIGKILL, True),
+    ],
+)
+def test_a_stopped_import_leaves_no_workers(run, tmp_path, whom, number, is_ready):
+    run(files=["ice/r1", "ice/r2"])
+    for file in (tmp_path / "csv/ice").iterdir():
+        file.write_text("time,a,b\n" + "".join(f"{n / 10},1,2\n" for n in range(400_000)))
+    # A shell starts its background jobs with SIGINT ignored.
+    start = "import signal; signal.signal(2, signal.default_int_handler)"
+    line = [sys.executable, "-c", f"{start}; from vedette_tools.cli import main; main()"]
+    line += ["import", "import.yaml", "csv", "--out", "again", "--jobs", "2"]
+    with subprocess.Popen(
+        line, cwd=tmp_path, stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as parent:
+        while not (workers := workers_of(parent.pid, b"numpy" if is_ready else b"")):
+            assert parent.poll() is None
+            time.sleep(0.005)
+        os.kill({"group": -parent.pid, "parent": parent.pid, "worker": workers[0]}[whom], number)
+        # Workers hold the same stderr, so this waits for them too.
+        said = parent.communicate(timeout=60)[1]
+    assert parent.returncode
+    assert [line[:26] for line in said.splitlines()] == ["error: a worker process wa"] * (
+        whom == "worker"
+    )
+    if (whom, number) != ("parent", signal.SIGKILL):
+        assert not list(tmp_path.glob("*again*"))
+
+
+def workers_of(pid, loaded):
+    return [
+        int(child)
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        if b"spawn_main" in Path(f"/proc/{child}/cmdline").read_bytes()
+        and loaded in Path(f"/proc/{child}/maps").read_bytes()
+    ]
 
 
 def test_an_earlier_import_is_replaced_only_when_asked(run, vedette, tmp_path):

@@ -30,7 +30,7 @@ def test_two_recordings_share_a_labels_file(tmp_path):
         for log in logs:
             log.set(label, seconds)
     rows = [(row.bag.name, row.start, row.end, row.label) for row in load_labels(path, classes)]
-    assert rows == [(bag, *span, "=1+1") for bag in "ab" for span in ((0, 2), (2, 5))]
+    assert sorted(rows) == [(bag, *span, "=1+1") for bag in "ab" for span in ((0, 2), (2, 5))]
     assert ",=1+1" not in path.read_text()
 
 

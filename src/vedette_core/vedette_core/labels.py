@@ -1,9 +1,9 @@
 """The labels file: which class was there, in which stretch of which bag."""
 
 import csv
+import logging
 import math
 import os
-import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -14,19 +14,21 @@ from operator import itemgetter
 from pathlib import Path
 
 from vedette_core.atomic import atomic_path
+from vedette_core.decimal_marks import check_decimal_marks
 from vedette_core.errors import VedetteError
 from vedette_core.limits import MAX_LABELS_BYTES
 from vedette_core.names import fold, suggest
 from vedette_core.splits import Split, choose_splits
 from vedette_core.tables import (
-    DecimalMarks,
     Header,
     escape_cell,
     find_header,
     is_comment,
     parse_seconds,
+    refuse_rows_above,
     row_error,
     rows_after,
+    rows_warning,
     unescape_cell,
 )
 from vedette_core.text_files import read_text
@@ -34,7 +36,7 @@ from vedette_core.units import to_ns
 
 COLUMNS = ("bag", "start", "end", "label", "group", "split")
 _NOTE_COLUMNS = ("note", "notes", "comment", "comments", "remark", "remarks", "description")
-_SECONDS_UNIT = re.compile(r" ?[(\[](s|sec|seconds)[)\]]$")
+_SECONDS_UNIT = r" ?[(\[](s|sec|seconds)[)\]]$"
 _SPLITS: dict[str, Split] = {
     "train": "train",
     "training": "train",
@@ -92,25 +94,37 @@ class LabelIndex:
 
 
 def load_labels(path: Path, classes: Sequence[str]) -> list[LabelRow]:
+    """The file's rows, checked. Rows that start with `#` are named in a logged warning."""
     text = read_text(path, MAX_LABELS_BYTES)
-    header = find_header(path, text, ("bag", "label"))
-    header = header._replace(names=[_SECONDS_UNIT.sub("", name) for name in header.names])
+    header = find_labels_header(path, text, ("bag", "label"))
     _check_columns(path, header)
     parser = _RowParser(path, header, classes)
+    refuse_rows_above(path, text, header, parser.is_row)
+    table = dict(rows_after(path, text, header))
+    comments = _comments(path, header, table, parser)
     rows = []
-    for line, cells in rows_after(path, text, header):
-        if is_comment(cells[0]) and not os.path.exists(path.parent / cells[0]):  # noqa: PTH110
-            continue
+    for line, cells in table.items():
         try:
-            rows.append(parser.parse(line, cells))
+            if line not in comments:
+                rows.append(parser.parse(line, cells))
         except ValueError as error:
             raise row_error(path, line, str(error)) from None
-    parser.marks.check()
+    times = [at for at, name in enumerate(header.names) if name in ("start", "end")]
+    check_decimal_marks(path, text, header, times, comments)
     if not rows:
         raise VedetteError(f"{path} has no rows below its header; label some stretches of a bag")
     rows = _with_groups(path, rows)
     _check_times(path, rows)
     return _with_splits(path, rows)
+
+
+def find_labels_header(path: Path, text: str, required: Sequence[str]) -> Header:
+    return find_header(path, text, required, _SECONDS_UNIT)
+
+
+def bag_path(path: Path, cell: str) -> Path:
+    """The bag that a cell of the labels file at `path` names."""
+    return path.parent / os.path.expanduser(cell.replace("\\", "/"))  # noqa: PTH111
 
 
 def write_labels(path: Path, rows: Iterable[LabelRow]) -> None:
@@ -137,14 +151,52 @@ def _check_columns(path: Path, header: Header) -> None:
             raise row_error(path, header.line, f"there are two columns {name!r}; remove one")
 
 
+def _comments(
+    path: Path, header: Header, table: dict[int, list[str]], parser: "_RowParser"
+) -> set[int]:
+    """The lines to leave out. A `#` starts no comment where it can belong to the cell."""
+    first, bag = header.names[0], header.names.index("bag")
+    holds_text = first not in COLUMNS or (
+        first == "group" and all(cells[0][:1] in "#" for cells in table.values())
+    )
+    comments, notes = set(), []
+    for line, cells in table.items():
+        if any(is_comment(cell) and not parser.is_bag(cell) for cell in cells[bag : bag + 1]):
+            comments.add(line)
+        elif bag and is_comment(cells[0]) and not (first == "label" and parser.is_class(cells[0])):
+            if holds_text and parser.is_row(cells):
+                notes.append(line)
+            else:
+                comments.add(line)
+    left_out = [line for line in sorted(comments) if parser.is_row(table[line])]
+    advice = "to leave a row out, put # in front of its bag"
+    for warning in (
+        *rows_warning(path, left_out, "commented out with #, so not used"),
+        *rows_warning(path, notes, f"used, with # as part of the first cell; {advice}"),
+    ):
+        logging.getLogger(__name__).warning("warning: %s", warning)
+    return comments
+
+
 class _RowParser:
     def __init__(self, path: Path, header: Header, classes: Sequence[str]) -> None:
-        self._folder = path.parent
+        self._path = path
         self._header = header
-        self.marks = DecimalMarks(path, header.delimiter)
         self._classes = {fold(name): name for name in classes}
         self._bags: dict[str, Path] = {}
         self._first_spelling: dict[Path, Path] = {}
+
+    def is_bag(self, cell: str) -> bool:
+        return bool(cell) and os.path.exists(bag_path(self._path, cell))  # noqa: PTH110
+
+    def is_class(self, cell: str) -> bool:
+        return fold(unescape_cell(cell)) in self._classes
+
+    def is_row(self, cells: list[str]) -> bool:
+        """Whether the cells were meant as a row, and not as a title or a remark."""
+        cell = defaultdict(str, zip(self._header.names, cells, strict=False))
+        has_both = bool(cell["bag"] and cell["label"])
+        return has_both and (self.is_class(cell["label"]) or self.is_bag(cell["bag"]))
 
     def parse(self, line: int, cells: list[str]) -> LabelRow:
         names = self._header.names
@@ -154,7 +206,7 @@ class _RowParser:
                 f"{self._header.delimiter!r}, and write decimals with a point"
             )
         cell = defaultdict(str, zip(names, map(unescape_cell, cells), strict=False))
-        row = LabelRow(
+        return LabelRow(
             self._bag(cell["bag"]),
             _seconds("start", cell["start"]),
             _seconds("end", cell["end"]),
@@ -163,16 +215,13 @@ class _RowParser:
             _split(cell["split"]),
             line,
         )
-        self.marks.note(cell["start"], line)
-        self.marks.note(cell["end"], line)
-        return row
 
     def _bag(self, cell: str) -> Path:
         if not cell:
             raise ValueError("the bag is empty; name it on every row")
         if cell not in self._bags:
-            bag = self._folder / os.path.expanduser(cell.replace("\\", "/"))  # noqa: PTH111
-            if not os.path.exists(bag):  # noqa: PTH110
+            bag = bag_path(self._path, cell)
+            if not self.is_bag(cell):
                 beside = next((folders + files for _, folders, files in os.walk(bag.parent)), [])
                 hint = suggest(bag.name, beside) if beside else "paths start at the labels file"
                 raise ValueError(f"there is no bag at {bag}; {hint}")

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +15,6 @@ DELIMITERS = ",;\t|"
 _LINES_SEARCHED_FOR_HEADER = 50
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,3})?", re.ASCII)
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)", re.ASCII)
 
 
@@ -25,34 +24,6 @@ class Header(NamedTuple):
     line: int
     delimiter: str
     names: list[str]
-
-
-class DecimalMarks:
-    """Decides from all of a file's numbers whether `1,250` or `1.250` can be read as a decimal."""
-
-    def __init__(self, path: Path, delimiter: str) -> None:
-        self._path = path
-        self._proven: set[str] = set()
-        self._doubtful: dict[str, tuple[int, str]] = {}
-        self._usual = ".," if delimiter == ";" else "."
-
-    def note(self, cell: str, line: int) -> None:
-        if mark := "," if "," in cell else "." * ("." in cell):
-            if _GROUPED.fullmatch(cell):
-                self._doubtful.setdefault(mark, (line, cell))
-            else:
-                self._proven.add(mark)
-
-    def check(self) -> None:
-        is_alone = not self._proven and len(self._doubtful) == 1
-        for mark, (line, cell) in self._doubtful.items():
-            if mark not in self._proven and not (is_alone and mark in self._usual):
-                raise row_error(
-                    self._path,
-                    line,
-                    f"the mark in {cell!r} may group thousands; save the file with no thousands "
-                    "separators and with decimal points",
-                )
 
 
 def escape_cell(text: str) -> str:
@@ -73,12 +44,25 @@ def row_error(path: Path, line: int, problem: str) -> VedetteError:
     return VedetteError(printable(f"{path}, row {line}: {problem}"))
 
 
-def find_header(path: Path, text: str, required: Collection[str]) -> Header:
-    """The first line that names the required columns, which also tells the delimiter."""
+def rows_warning(path: Path, lines: Sequence[int], what: str) -> list[str]:
+    """One warning that names the first few of these rows, or none if there are no rows."""
+    listed = ", ".join(map(str, lines[:5])) + (f" and {len(lines) - 5} more" * (len(lines) > 5))
+    return [printable(f"{path}, row{'s' * (len(lines) > 1)} {listed}: {what}")] if lines else []
+
+
+def find_header(path: Path, text: str, required: Collection[str], unit: str = "") -> Header:
+    """The first line that names the required columns, which also tells the delimiter.
+
+    What the pattern `unit` matches is taken off the names.
+    """
+
+    def names(line: str, delimiter: str) -> list[str]:
+        return [re.sub(unit, "", fold(cell.lstrip("# "))) for cell in _cells(line, delimiter)]
+
     wanted = {fold(name): name for name in required}
     lines = text.split("\n", _LINES_SEARCHED_FOR_HEADER)[:_LINES_SEARCHED_FOR_HEADER]
     candidates = [
-        Header(number, delimiter, [fold(cell.lstrip("# ")) for cell in _cells(line, delimiter)])
+        Header(number, delimiter, names(line, delimiter))
         for number, line in enumerate(lines, 1)
         for delimiter in DELIMITERS
     ]
@@ -96,10 +80,25 @@ def find_header(path: Path, text: str, required: Collection[str]) -> Header:
     return header
 
 
+def refuse_rows_above(
+    path: Path, text: str, header: Header, is_row: Callable[[list[str]], bool]
+) -> None:
+    """Titles may stand above the header. Data may not, as it does after sorting a whole sheet."""
+    for line, above in enumerate(text.split("\n", header.line)[: max(0, header.line - 1)], 1):
+        cells = [cell.strip() for cell in _cells(above, header.delimiter)]
+        if cells and not is_comment(cells[0]) and is_row(cells):
+            problem = f"it is above the header, on row {header.line}; move the header to the top"
+            raise row_error(path, line, f"{problem}, or put # in front of this row")
+
+
+def text_after(text: str, header: Header) -> str:
+    return "".join(text.split("\n", header.line)[header.line :])
+
+
 def rows_after(path: Path, text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
     """The line number and stripped cells of each row below the header that is not empty."""
-    body = "".join(text.split("\n", header.line)[header.line :])
-    reader = csv.reader(io.StringIO(body), delimiter=header.delimiter, skipinitialspace=True)
+    body = io.StringIO(text_after(text, header))
+    reader = csv.reader(body, delimiter=header.delimiter, skipinitialspace=True)
     line = header.line + 1
     try:
         for row in reader:

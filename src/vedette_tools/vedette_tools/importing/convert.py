@@ -1,11 +1,10 @@
 """Turns a folder of CSV recordings into a folder of bags with their labels."""
 
 import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,13 +15,23 @@ from vedette_core.atomic import atomic_path
 from vedette_core.bags import BagWriter
 from vedette_core.errors import MessageError, VedetteError
 from vedette_core.labels import LabelRow, write_labels
+from vedette_core.names import fold
 from vedette_core.rig import Rig, Sensor
-from vedette_core.tables import row_error
+from vedette_core.tables import row_error, rows_warning
 from vedette_core.units import SECOND
 from vedette_tools.importing.description import Description, Source, load_description
 from vedette_tools.importing.encoding import Encoder
-from vedette_tools.importing.recordings import Recording, class_for, find_recordings, with_splits
-from vedette_tools.importing.table import Table, read_table
+from vedette_tools.importing.label_column import find_stretches
+from vedette_tools.importing.receipt import claim_files
+from vedette_tools.importing.recordings import (
+    Recording,
+    class_for,
+    find_recordings,
+    unmatched_files,
+    with_splits,
+)
+from vedette_tools.importing.table import Remarks, Table, read_table
+from vedette_tools.workers import map_in_workers
 
 LABELS = "labels.csv"
 # A stamp near zero means "never set" in ROS, so times that count from a run's start are moved.
@@ -30,6 +39,7 @@ RELATIVE_START_NS = 1_700_000_000 * SECOND
 _EARLIEST_DATE_NS = 365 * 86_400 * SECOND
 _LONGEST_STEP_BACK_NS = 10 * SECOND
 _RATE_TOLERANCE = 5
+_WAVEFORM_RATE_TOLERANCE = 0.05
 _BYTES_WORTH_A_PROCESS = 8 << 20
 
 _encoder = lru_cache(maxsize=256)(Encoder)
@@ -52,6 +62,7 @@ class _Stream(NamedTuple):
     source: Source
     table: Table
     stamps_ns: Ints
+    remarks: Remarks
 
 
 def import_recordings(
@@ -59,15 +70,19 @@ def import_recordings(
     folder: Path,
     out: Path,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
+    jobs: int | None = None,
 ) -> Summary:
     description, rig = load_description(description_file)
     _check_topics(description_file, description, rig)
     recordings = find_recordings(description, rig, folder)
     # A wrong split is found now, and not after every file has been read.
     _split(description_file, description, [_row(found, out) for found in recordings])
-    total = Summary()
-    with atomic_path(out) as draft:
-        for part in _convert_all(description, rig, recordings, draft):
+    total = Summary(warnings=unmatched_files(folder, recordings, out))
+    with (
+        atomic_path(out) as draft,
+        closing(_convert_all(description, rig, recordings, draft, jobs)) as parts,
+    ):
+        for part in parts:
             total.bags += 1
             total.messages += part.messages
             total.seconds += part.seconds
@@ -76,6 +91,7 @@ def import_recordings(
             on_progress(total.bags, len(recordings))
         total.rows = _split(description_file, description, total.rows)
         write_labels(draft / LABELS, total.rows)
+        claim_files(draft, out, (recording.bag for recording in recordings))
     return total
 
 
@@ -99,19 +115,12 @@ def _check_topics(file: Path, description: Description, rig: Rig) -> None:
 
 
 def _convert_all(
-    description: Description, rig: Rig, recordings: list[Recording], out: Path
-) -> Iterator[Summary]:
+    description: Description, rig: Rig, recordings: list[Recording], out: Path, jobs: int | None
+) -> Generator[Summary, None, None]:
     convert = partial(_convert, description, rig, out)
     size = sum(file.stat().st_size for found in recordings for file in found.files.values())
-    workers = min(os.cpu_count() or 1, len(recordings), size // _BYTES_WORTH_A_PROCESS, 8)
-    if workers < 2:
-        yield from map(convert, recordings)
-        return
-    pool = ProcessPoolExecutor(workers)
-    try:
-        yield from pool.map(convert, recordings)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    jobs = jobs or min(os.cpu_count() or 1, size // _BYTES_WORTH_A_PROCESS, 8)
+    return map_in_workers(convert, recordings, jobs)
 
 
 def _convert(description: Description, rig: Rig, out: Path, recording: Recording) -> Summary:
@@ -142,9 +151,9 @@ def _convert(description: Description, rig: Rig, out: Path, recording: Recording
         summary.rows = [_row(recording, out)]
     for stream in streams:
         if stream.source.label_column:
-            summary.rows = _column_rows(
-                description, rig, stream, _row(recording, out), log_ns.min()
-            )
+            whole = _row(recording, out)
+            summary.rows, warnings = _column_rows(description, rig, stream, whole, log_ns.min())
+            summary.warnings += warnings
     return summary
 
 
@@ -153,10 +162,11 @@ def _row(recording: Recording, out: Path) -> LabelRow:
 
 
 def _read_streams(description: Description, rig: Rig, recording: Recording) -> list[_Stream]:
-    tables = {
-        name: _in_order(file, read_table(file, description.sensors[name]), rig.sensors[name])
-        for name, file in recording.files.items()
-    }
+    labels = {fold(label) for label in (*rig.classes, *description.label_names)}
+    tables, remarks = {}, {}
+    for name, file in recording.files.items():
+        table, remarks[name] = read_table(file, description.sensors[name], labels)
+        tables[name] = _in_order(file, table, rig.sensors[name])
     starts = (table.times_ns.min() for table in tables.values() if table.times_ns is not None)
     start_ns = int(min(starts, default=0))
     shift_ns = RELATIVE_START_NS if start_ns < _EARLIEST_DATE_NS else 0
@@ -170,7 +180,8 @@ def _read_streams(description: Description, rig: Rig, recording: Recording) -> l
             raise VedetteError(
                 f"{file} has dates, but other files of {recording.bag} count from their start"
             )
-        streams.append(_Stream(file, sensor, description.sensors[name], table, stamps + shift_ns))
+        source = description.sensors[name]
+        streams.append(_Stream(file, sensor, source, table, stamps + shift_ns, remarks[name]))
     return streams
 
 
@@ -188,7 +199,13 @@ def _in_order(file: Path, table: Table, sensor: Sensor) -> Table:
         problem = f"its time is {behind[index] / SECOND:g} s before an earlier row's"
         raise row_error(file, table.lines[index], f"{problem}; sort the rows, or split the file")
     rate = SECOND / np.median(steps[steps > 0]) if steps.any() else 0.0
-    if not sensor.rate / _RATE_TOLERANCE < rate < sensor.rate * _RATE_TOLERANCE:
+    fits = sensor.rate / _RATE_TOLERANCE < rate < sensor.rate * _RATE_TOLERANCE
+    if fits and sensor.kind == "waveform":
+        # A block keeps one stamp and the rig's rate, so another rate would shift every frequency.
+        # The median step outlasts lost rows, and the mean outlasts rounded times.
+        mean = SECOND / steps[(steps >= 0) & (steps <= 2 * SECOND / rate)].mean()
+        fits = any(abs(one / sensor.rate - 1) < _WAVEFORM_RATE_TOLERANCE for one in (rate, mean))
+    if not fits:
         raise VedetteError(
             f"{file}: its times advance at {rate:.4g} Hz, but the rig says {sensor.rate:g}; check "
             "`time_unit` and the rig's `rate`, and that no spreadsheet has rounded the times"
@@ -198,6 +215,10 @@ def _in_order(file: Path, table: Table, sensor: Sensor) -> Table:
 
 def _doubts(streams: list[_Stream]) -> Iterator[str]:
     first_end_ns = min(stream.stamps_ns.max() for stream in streams)
+    yield from dict.fromkeys(text for stream in streams for text in stream.remarks.warnings)
+    for file in dict.fromkeys(stream.file for stream in streams):
+        empty = set.intersection(*(one.remarks.empty for one in streams if one.file == file))
+        yield from rows_warning(file, sorted(empty), "no values for any sensor, so no message")
     for stream in streams:
         if stream.stamps_ns.min() > first_end_ns:
             yield f"{stream.file} starts after another sensor has ended; check their clocks"
@@ -208,16 +229,13 @@ def _doubts(streams: list[_Stream]) -> Iterator[str]:
 
 def _column_rows(
     description: Description, rig: Rig, stream: _Stream, whole: LabelRow, start_ns: int
-) -> list[LabelRow]:
-    """A row for each run of equal labels. An empty cell is unlabelled."""
+) -> tuple[list[LabelRow], list[str]]:
     seconds = np.maximum(0, np.maximum.accumulate(stream.stamps_ns) - start_ns) / SECOND
-    rows, first = [], 0
-    for label, run in groupby(cell.strip() for cell in stream.table.labels):
-        after = first + sum(1 for _ in run)
-        if label and seconds[after - 1] > seconds[first]:
-            place = f"{stream.file}, row {stream.table.lines[first]}"
-            name = class_for(label, description, rig, place)
-            span = float(seconds[first]), float(seconds[after - 1])
-            rows.append(LabelRow(whole.bag, *span, name, whole.group))
-        first = after
-    return rows
+    stretches, warnings = find_stretches(
+        stream.file, stream.source, stream.table, seconds, 1 / stream.sensor.rate
+    )
+    rows = []
+    for line, start, end, label in stretches:
+        name = class_for(label, description, rig, f"{stream.file}, row {line}")
+        rows.append(LabelRow(whole.bag, start, end, name, whole.group))
+    return rows, warnings

@@ -52,6 +52,7 @@ class Source(Settings):
     time: str
     columns: Annotated[Texts, AfterValidator(_expand_ranges), Field(min_length=1)]
     label_column: str | None = None
+    empty_labels: Literal["unlabelled", "repeat"] | None = None
     time_unit: Literal["s", "ms", "us", "ns"] = "s"
     time_format: str | None = None
     scale: float = 1.0
@@ -65,6 +66,8 @@ class Source(Settings):
             )
         if not self.shape and len(self.columns) > MAX_CHANNELS:
             raise ValueError(f"{len(self.columns)} columns are over the limit of {MAX_CHANNELS}")
+        if self.empty_labels and not self.label_column:
+            raise ValueError("`empty_labels` needs a `label_column`")
         if "0" in self.used_columns:
             raise ValueError("columns are counted from 1")
         if len({fold(column) for column in self.used_columns}) < len(self.used_columns):

@@ -50,6 +50,16 @@ def find_recordings(description: Description, rig: Rig, folder: Path) -> list[Re
     return [found[bag] for bag in sorted(found, key=natural_order)]
 
 
+def unmatched_files(folder: Path, recordings: list[Recording], out: Path) -> list[str]:
+    """A warning if the folder holds CSV files that no pattern matches."""
+    used = {file for recording in recordings for file in recording.files.values()}
+    names = sorted(glob.glob("**/*.[cC][sS][vV]", root_dir=folder, recursive=True))  # noqa: PTH207
+    unused = [name for name in names if folder / name not in used]
+    unused = [name for name in unused if (folder / name).resolve().parent != out.resolve()]
+    warning = f"{len(unused)} CSV files in {folder} match no pattern and are not imported"
+    return [f"{warning}, such as {name!r}" for name in unused[:1]]
+
+
 def class_for(label: str, description: Description, rig: Rig, place: str) -> str:
     renamed = {fold(name): to for name, to in description.label_names.items()}
     name = renamed.get(fold(label), label)

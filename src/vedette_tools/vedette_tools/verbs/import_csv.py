@@ -23,12 +23,14 @@ def import_csv(
     folder: Annotated[Path, typer.Argument(help="The folder of CSV recordings.")],
     out: Annotated[Path, typer.Option(help="The folder for the bags and labels.csv.")],
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier import.")] = False,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Processes; by default up to one for each core.")
+    ] = None,
 ) -> None:
     """Turn CSV recordings into MCAP bags and a labels file."""
     if not force and out.is_dir() and any(out.iterdir()):
-        raise VedetteError(f"{out} is not empty; choose another, or add --force to write over it")
+        raise VedetteError(f"{out} is not empty; choose another, or add --force to import into it")
     console = Console(stderr=True)
-    # No refresh thread: the workers are forked.
     with Progress(
         console=console, transient=True, auto_refresh=False, disable=not console.is_terminal
     ) as progress:
@@ -38,6 +40,7 @@ def import_csv(
             folder,
             out,
             lambda done, total: progress.update(task, completed=done, total=total, refresh=True),
+            jobs,
         )
     for warning in summary.warnings:
         typer.echo(f"warning: {printable(warning)}", err=True)

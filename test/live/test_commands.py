@@ -17,12 +17,14 @@ from support.site import RIG, Decisions, write_rig
 
 # isort: split
 from rclpy.qos import qos_profile_sensor_data
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu
 from std_msgs.msg import Int32, String
 
 from vedette_core.bags import Bag
 from vedette_core.labels import load_labels
 from vedette_core.resources import CONFIG, DEMO_MODEL
+from vedette_core.samples import stamp_ns
 
 DEMO_RIG = CONFIG / "demo.yaml"
 
@@ -113,6 +115,52 @@ def test_a_kill_loses_at_most_the_last_second(demo, tmp_path):
         assert killed_ns - max(log_ns for _, log_ns, _ in bag.messages()) < 1e9
     [row] = load_labels(tmp_path / "labels.csv", RIG.classes)
     assert (row.label, row.start, row.end) == ("human", 0, None)
+
+
+@pytest.mark.parametrize("sim_time", [False, True], ids=["wall clock", "sim time"])
+def test_a_stalled_recording_logs_messages_when_they_came(demo, tmp_path, sim_time):
+    imu = {"type": "sensor_msgs/msg/Imu", "rate": 40}
+    sensors = {name: imu | {"topic": name} for name in ("front", "rear")}
+    (tmp_path / "rig.yaml").write_text(yaml.safe_dump({"sensors": sensors}))
+    outputs = [demo.node.create_publisher(Imu, name, 400) for name in sensors]
+    clock = demo.node.create_publisher(Clock, "/clock", 400)
+    options = ("--out", tmp_path / "run", *["--use-sim-time"] * sim_time)
+    record = demo.vedette("record", tmp_path / "rig.yaml", *options)
+    until(lambda: "Recording" in record.output and outputs[1].get_subscription_count())
+
+    def publish(seconds):
+        for _ in range(seconds * 40):
+            message = Imu()
+            stamp = message.header.stamp
+            stamp.sec, stamp.nanosec = divmod(time.time_ns() - sim_time * 10**15, 10**9)
+            clock.publish(Clock(clock=stamp))
+            for output in outputs:
+                output.publish(message)
+            time.sleep(0.025)
+
+    publish(2)
+    record.send_signal(signal.SIGSTOP)
+    publish(3)
+    record.send_signal(signal.SIGCONT)
+    publish(2)
+    record.terminate()
+    assert record.wait(40) == 0
+    for output in (clock, *outputs):
+        demo.node.destroy_publisher(output)
+    with Bag(tmp_path / "run") as bag:
+        delays = [log_ns - stamp_ns(message) for _, log_ns, message in bag.messages()]
+    assert len(delays) > 2 * 40 * 6
+    assert max(map(abs, delays)) < 0.5e9
+
+
+def test_recording_nothing_keeps_the_users_folder(demo, tmp_path):
+    (tmp_path / "run").mkdir()
+    record = demo.vedette("record", DEMO_RIG, "--out", tmp_path / "run", "--namespace", "nowhere")
+    until(lambda: "Recording" in record.output)
+    (tmp_path / "run" / "notes.txt").write_text("windy")
+    record.terminate()
+    assert record.wait(40) == 1
+    assert [file.name for file in (tmp_path / "run").iterdir()] == ["notes.txt"]
 
 
 def test_a_full_disk_keeps_what_was_recorded(demo, tmp_path):

@@ -214,6 +214,12 @@ def test_a_fast_clock_does_not_starve_deadlines(site):
     site.skip(3)
 
 
+def test_a_clock_that_steps_back_shows_no_negative_age(site):
+    site.tick(site.now_ns - SECOND // 5)  # Too little to start afresh.
+    site.graph.status("/generator_geophone: geophone", age_s="0.000")
+    site.graph.status("/fusion: geophone", age_s="0.000")
+
+
 def test_a_corrupt_jpeg_is_reported_and_survived(graph, tmp_path):
     def compress(image, length=None):
         data = cv2.imencode(".jpg", image.data.reshape(image.height, -1))[1][:length]

@@ -22,6 +22,7 @@ from fusion_node.model import FusionModel
 from vedette_core import programs
 from vedette_core.resources import DEMO_MODEL
 from vedette_core.rig import SAMPLE_BLOCK
+from vedette_core.ros.diagnostics import seconds_between
 from vedette_core.ros.topics import new_message
 
 FAULTY_NODE = """
@@ -105,6 +106,22 @@ def test_a_node_that_cannot_start_says_why(graph, options, cause):
     assert node.wait(40) == programs.CANNOT_START
     assert cause in node.output
     assert "Traceback" not in node.output
+
+
+def test_a_node_that_lacks_a_package_says_how_to_install_it(graph):
+    code = "import sys; sys.modules['onnxruntime'] = None; from vedette_core import programs; "
+    parameters = ("--ros-args", "-p", f"model:={DEMO_MODEL}", "-p", "sensor:=camera")
+    node = graph.spawn(sys.executable, "-c", code + "sys.exit(programs.generator())", *parameters)
+    assert node.wait(40) == programs.CANNOT_START
+    assert "the Python package onnxruntime is missing" in node.output
+    assert "Traceback" not in node.output
+
+
+@pytest.mark.parametrize(
+    ("earlier_s", "shown"), [(97.5, 2.5), (100.25, 0.0), (3700, ""), (None, "")]
+)
+def test_an_age_is_never_negative(earlier_s, shown):
+    assert seconds_between(earlier_s and int(earlier_s * 10**9), 100 * 10**9) == shown
 
 
 def test_topics_are_remapped_and_qos_is_overridden(graph):

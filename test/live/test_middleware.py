@@ -67,14 +67,16 @@ def test_a_recording_keeps_its_messages_apart_in_time(set_up, graph, rig, tmp_pa
     assert set_up == "installed" or "the loss on /count is unknown" in record.output
 
 
-@pytest.mark.parametrize("set_up", ["installed", "jazzy"])
-def test_two_publishers_are_not_taken_for_loss(set_up, graph, rig):
+@pytest.mark.parametrize("set_up", ["installed", "jazzy", "humble_cyclone"])
+def test_two_publishers_are_reported_and_not_taken_for_loss(set_up, graph, rig):
     old, new = (graph.node.create_publisher(Int32, "count", 100) for _ in range(2))
     for _ in range(5000):
         old.publish(Int32())
     doctor = as_if(graph, set_up, "doctor", rig)
     publish_until_it_ends(doctor, old, new)
-    assert " Hz" in doctor.output
+    assert doctor.returncode == 1
+    assert "problem count: /count has several publishers (/probe, /probe)" in doctor.output
+    assert "the rig says" not in doctor.output
     assert "were lost" not in doctor.output
     assert set_up == "installed" or "count: its loss is unknown" in doctor.output
 

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -16,7 +17,10 @@ from std_srvs.srv import Trigger
 
 from fusion_node.simulation import PERIMETER
 from fusion_node.simulation.bags import write_data_set
+from vedette_core.bags import Bag, BagWriter, new_header, new_message
 from vedette_core.resources import DEMO_MODEL
+from vedette_core.samples import stamp_ns
+from vedette_core.units import SECOND
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +102,25 @@ def test_pausing_and_faults_give_what_replay_gives(graph, bag, replay):
     assert run.wait(40) == 0
     assert_same(decisions, replay(DEMO_MODEL, bag, *fault))
     assert decisions[-1].sensors["camera"].state == "damaged"
+
+
+def test_unused_topics_and_long_gaps_take_no_time(graph, bag, replay, tmp_path):
+    path, hour, note = tmp_path / "gaps", 3600 * SECOND, "std_msgs/msg/String"
+    with Bag(bag) as source, BagWriter(path) as out:
+        for log_ns in (source.start_ns - 500 * SECOND, source.end_ns + hour + 500 * SECOND):
+            out.write("/robot_description", note, log_ns, new_message(note, data="<robot/>"))
+        for shift in (0, hour):
+            for topic, log_ns, message in source.messages():
+                if topic == "/camera/image_raw" and log_ns > source.end_ns - SECOND:
+                    continue  # The last window has to wait for it.
+                moved = replace(message, header=new_header(stamp_ns(message) + shift))
+                out.write(topic, source.topics[topic].type, log_ns + shift, moved)
+    fault = ("--fault", "camera:covered@4105")
+    decisions = Decisions(graph)
+    assert play(graph, "--bag", path, "--rate", 4, *fault).wait(90) == 0
+    replayed = replay(DEMO_MODEL, path, *fault)
+    assert_same(decisions, replayed)
+    assert [one.as_json()["stamp"] for one in decisions] == [line["stamp"] for line in replayed]
 
 
 def test_the_player_waits_for_a_stalled_node(graph, bag, replay):

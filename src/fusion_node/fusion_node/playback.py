@@ -4,10 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Protocol, TypeVar
 
 from fusion_node.windows import Window, Windower
-from vedette_core.units import SECOND
-
-# A longer gap in a recording is a jump in time, not a silence to report window by window.
-LONGEST_GAP = 600 * SECOND
+from vedette_core.gaps import LONGEST_GAP
 
 Output_co = TypeVar("Output_co", covariant=True)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from vedette_core.gaps import grace_ns
 from vedette_core.units import SECOND
 
 
@@ -14,8 +15,7 @@ class Timing:
 
     @cached_property
     def grace(self) -> int:
-        """How long past the usual delay a generator waits for a window's last samples."""
-        return min(max(self.hop // 2, SECOND // 4), SECOND)
+        return grace_ns(self.hop)
 
     @cached_property
     def patience(self) -> int:

@@ -17,6 +17,7 @@ from fusion_node.timing import Timing
 from hfr_node.pretrained import SFACE, YUNET
 from vedette_core.errors import MessageError, VedetteError
 from vedette_core.losses import LossCounter
+from vedette_core.missing import explain_missing
 from vedette_core.programs import require_ros
 from vedette_core.rig import Rig, Sensor, load_rig
 from vedette_core.samples import OtherJointsError, sample_reader, stamp_ns
@@ -62,7 +63,7 @@ def check_install() -> Iterator[Finding]:
     if torch := _version("torch"):
         yield Finding("ok", "torch", torch)
     else:
-        yield Finding("warning", "torch", 'only training needs it; run: pip install ".[train]"')
+        yield Finding("warning", "torch", explain_missing(ImportError(name="torch")))
 
 
 def check_ros() -> Finding:
@@ -119,14 +120,15 @@ class TopicSurvey:
     def __post_init__(self) -> None:
         self._read = sample_reader(self.sensor)
 
-    def add(self, message: Any, arrival_ns: int) -> None:
+    def add(self, message: Any, arrival_ns: int) -> bool:
+        """Whether the message was this sensor's, on a topic that others may share."""
         samples = 1
         try:
             values = np.asarray(self._read(message))
             samples = len(values) if self.sensor.kind == "waveform" else 1
             self._check_values(values)
         except OtherJointsError:
-            return
+            return False
         except MessageError as error:
             self.error = str(error)
         self._samples += samples if self._arrivals else 0
@@ -134,6 +136,7 @@ class TopicSurvey:
         if self.sensor.stamp == "header" and (stamp := stamp_ns(message)) is not None:
             self._stamps.append(stamp)
             self._lags.append(arrival_ns - stamp - round((samples - 1) * SECOND / self.sensor.rate))
+        return True
 
     def findings(self, rig: Rig, losses: LossCounter) -> Iterator[Finding]:
         found = [*self._faults(rig, losses.count)]

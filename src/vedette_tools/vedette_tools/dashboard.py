@@ -69,7 +69,8 @@ class Dashboard:
 
     def add_decision(self, decision: Decision) -> None:
         if self.decision:
-            self._interval = min((decision.stamp_ns - self.decision.stamp_ns) / SECOND, 60)
+            step = (decision.stamp_ns - self.decision.stamp_ns) / SECOND
+            self._interval = min(step, 60) if step > 0 else self._interval
         self.decision, self._decided_at = decision, time.monotonic()
 
     def add_event(self, event: Any, stamp_ns: int) -> None:

@@ -3,16 +3,18 @@
 from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from std_msgs.msg import Header
 from vedette_msgs import msg
 
 from fusion_node import messages
 from fusion_node.events import EventTracker
 from fusion_node.fusion import Fusion
 from fusion_node.records import Decision, Estimate, Event
-from fusion_node.ros.model_node import LEVELS, ModelNode
+from fusion_node.ros.model_node import LEVELS, PRESENCE_TOPIC, ModelNode
+from fusion_node.ros.twins import Twins
 from vedette_core.names import printable
 from vedette_core.ros import vision
-from vedette_core.ros.diagnostics import Level, RateMeter, Status
+from vedette_core.ros.diagnostics import Level, RateMeter, Status, seconds_between
 from vedette_core.ros.topics import new_message
 from vedette_core.units import SECOND
 
@@ -36,6 +38,12 @@ class FusionNode(ModelNode):
             name: self.listen(msg.HiddenEstimate, messages.estimate_topic(name), self._push)
             for name in self.rig.sensors
         }
+        for inlet in self._inlets.values():
+            inlet.rivals.allow_for(self.rig.hop)
+        self.peers.clear()
+        self._twins = Twins()
+        self._presence = self.advertise(Header, PRESENCE_TOPIC)
+        self.listen(Header, PRESENCE_TOPIC, self._note_twin).is_input = False
         for camera in self.rig.faces.cameras if self.rig.faces else ():
             self.listen(msg.Faces, messages.faces_topic(camera), self._note_names, _FACES_QOS)
         span = max(1.0, 4 * self.rig.hop)
@@ -43,7 +51,8 @@ class FusionNode(ModelNode):
         self._rates = {name: RateMeter(span) for name in self.rig.sensors}
         self._arrivals: dict[str, tuple[int, Estimate]] = {}
         self._latest: Decision | None = None
-        self._published = self._latency_ns = 0
+        self._published = 0
+        self._latency_s: float | str = 0.0
 
     @property
     def deadline_ns(self) -> int | None:
@@ -57,6 +66,9 @@ class FusionNode(ModelNode):
         self._arrivals.clear()
 
     def statuses(self) -> list[Status]:
+        presence = messages.header(new_message, self._twins.activated_ns)
+        presence.frame_id = self.model.id
+        self._presence.publish(presence)
         if self._latest is None:
             return [Status("OK", "no window has ended yet", {"model": self.model.id})]
         now, counts, sensors = self.now_ns() or 0, self._fusion.counts, self._latest.sensors
@@ -66,13 +78,13 @@ class FusionNode(ModelNode):
             "model": self.model.id,
             "label": self._latest.label or "",
             "rate_hz": self._rate.read(self._published, now),
-            "latency_s": self._latency_ns / SECOND,
+            "latency_s": self._latency_s,
             "late": counts.late,
             "rejected": counts.rejected,
         }
         statuses = [Status(level, f"{working} of {len(sensors)} sensors work", values)]
         for name, health in sensors.items():
-            arrival, estimate = self._arrivals.get(name, (0, None))
+            arrival, estimate = self._arrivals.get(name, (None, None))
             values = {
                 "state": health.state,
                 "reason": health.reason,
@@ -80,18 +92,36 @@ class FusionNode(ModelNode):
                 "doc": float(health.doc),
                 "coverage": float(health.coverage),
                 "rate_hz": self._rates[name].read(self._inlets[name].received, now),
-                "age_s": (now - arrival) / SECOND if estimate else "",
-                "latency_s": (arrival - estimate.stamp_ns) / SECOND if estimate else "",
+                "age_s": seconds_between(arrival, now),
+                "latency_s": seconds_between(estimate.stamp_ns, arrival) if estimate else "",
                 "dropped": self._inlets[name].losses.figure(),
             }
             summary = f"{health.state}: {health.reason}" if health.reason else health.state
             statuses.append(Status(LEVELS[health.state], summary, values, name))
         return statuses
 
+    def problems(self) -> list[str]:
+        found = super().problems()
+        if self._twins.others():
+            quiet = "this one" if self._stands_by() else "the other"
+            found.append(
+                f"another fusion node publishes {self._events.topic_name}, so {quiet} stands by; "
+                "stop one of them, or give each its own namespace"
+            )
+        return found
+
+    def _note_twin(self, presence: Any, _: int) -> None:
+        if self.count_publishers(self._events.topic_name) > 1:  # Its outputs may be remapped.
+            self._twins.note(presence.stamp.sec * SECOND + presence.stamp.nanosec)
+
+    def _stands_by(self) -> bool:
+        return any(other < self._twins.activated_ns for other in self._twins.others())
+
     def _push(self, message: Any, arrival_ns: int) -> None:
         estimate = messages.read_estimate(message)
         if estimate.sensor in self._inlets:
             self._arrivals[estimate.sensor] = arrival_ns, estimate
+            self.peers[estimate.sensor] = estimate.model_id
         self._publish(self._fusion.push(estimate, arrival_ns))
 
     def _note_names(self, message: Any, _: int) -> None:
@@ -101,16 +131,18 @@ class FusionNode(ModelNode):
 
     def _publish(self, decisions: list[Decision]) -> None:
         for decision in decisions:
+            self._latest, events = decision, self._tracker.update(decision)
+            if self._stands_by():
+                continue
             message = messages.decision_message(new_message, decision)
             self._decisions.publish(message)
             if self._classifications:
                 self._classifications.publish(vision.classification(message))
-            for event in self._tracker.update(decision):
+            for event in events:
                 self._events.publish(messages.event_message(new_message, event))
                 self.get_logger().info(_describe(event))
-            self._latest = decision
             self._published += 1
-            self._latency_ns = (self.now_ns() or 0) - decision.stamp_ns
+            self._latency_s = seconds_between(decision.stamp_ns, self.now_ns())
 
 
 def _describe(event: Event) -> str:

@@ -5,18 +5,21 @@ from collections.abc import Sequence
 from typing import Any
 
 from rclpy.qos import ReliabilityPolicy
+from std_msgs.msg import Header
 from vedette_msgs.msg import HiddenEstimate
 
 from fusion_node.generator import Generator
 from fusion_node.messages import estimate_message, estimate_topic
+from fusion_node.model import FusionModel
 from fusion_node.records import Estimate
-from fusion_node.ros.model_node import LEVELS, ModelNode
+from fusion_node.ros.model_node import LEVELS, PRESENCE_TOPIC, ModelNode
 from fusion_node.timing import Timing
 from vedette_core.errors import MessageError, VedetteError
 from vedette_core.message_types import message_type
 from vedette_core.names import suggest
-from vedette_core.ros.diagnostics import RateMeter, Status
-from vedette_core.ros.topics import message_class, new_message, sensor_qos
+from vedette_core.rig import Rig
+from vedette_core.ros.diagnostics import RateMeter, Status, seconds_between
+from vedette_core.ros.topics import may_share_topic, message_class, new_message, sensor_qos
 from vedette_core.units import SECOND, to_ns
 
 _EARLY_NS = 5_000_000
@@ -30,16 +33,20 @@ class GeneratorNode(ModelNode):
         self.declare("reliable", False, "Subscribe reliably, whatever the rig says.")
 
     def load(self) -> None:
+        self._name, self._device = self.setting("sensor"), self.setting("device")
         super().load()
-        self._name = self.setting("sensor")
-        if self._name not in self.rig.sensors:
-            hint = suggest(self._name, self.rig.sensors)
+
+    def prepare(self, model: FusionModel, rig: Rig) -> None:
+        if self._name not in rig.sensors:
+            hint = suggest(self._name, rig.sensors)
             raise VedetteError(f"the `sensor` parameter {self._name!r} is not in the rig; {hint}")
-        self._sensor = self.rig.sensors[self._name]
-        self._message_type = message_class(self._sensor.type)
+        sensor = rig.sensors[self._name]
+        wanted = message_class(sensor.type)
         # Several times faster than rclpy's own conversion, and what replay reads bags with.
-        self._decode = message_type(self._sensor.type).decode
-        self._spare: Generator | None = self._new_generator()  # An absent device fails here.
+        decode = message_type(sensor.type).decode
+        # An absent device fails here.
+        self._spare: Generator | None = Generator(model, rig, self._name, self._device)
+        self._sensor, self._message_type, self._decode = sensor, wanted, decode
 
     def connect(self) -> None:
         self._generator, self._spare = self._spare or self._new_generator(), None
@@ -48,6 +55,10 @@ class GeneratorNode(ModelNode):
         if self.setting("reliable"):
             qos.reliability = ReliabilityPolicy.RELIABLE
         self._inlet = self.listen(self._message_type, self._sensor.topic, self._push, qos, raw=True)
+        self._inlet.rivals.allow_for(1 / self._sensor.rate)
+        self._inlet.rivals.may_be_shared = may_share_topic(self._sensor)
+        self.peers.clear()
+        self.listen(Header, PRESENCE_TOPIC, self._note_fusion).is_input = False
         if self._sensor.kind != "waveform":  # A waveform's rate says nothing of its messages'.
             self.queue_ns = to_ns(
                 self._inlet.subscription.qos_profile.depth / self._sensor.rate / 2
@@ -55,7 +66,8 @@ class GeneratorNode(ModelNode):
         self._rate = RateMeter(span=max(1.0, 3 / self._sensor.rate))
         self._latest: Estimate | None = None
         self._arrival_ns: int | None = None
-        self._latency_ns = self._unreadable = 0
+        self._latency_s: float | str = 0.0
+        self._unreadable = 0
 
     @property
     def deadline_ns(self) -> int | None:
@@ -77,10 +89,10 @@ class GeneratorNode(ModelNode):
             "reason": reason,
             "topic": self._inlet.subscription.topic_name,
             "rate_hz": self._rate.read(self._inlet.received, now),
-            "age_s": (now - self._arrival_ns) / SECOND if now and self._arrival_ns else "",
+            "age_s": seconds_between(self._arrival_ns, now),
             "coverage": float(latest.coverage) if latest else 0.0,
             "clock_offset_s": latest.clock_offset_ns / SECOND if latest else "",
-            "latency_s": self._latency_ns / SECOND,
+            "latency_s": self._latency_s,
             "received": counts.received,
             "dropped": self._inlet.losses.figure(counts.dropped),
             "late": counts.late,
@@ -92,20 +104,27 @@ class GeneratorNode(ModelNode):
         ]
 
     def _new_generator(self) -> Generator:
-        return Generator(self.model, self.rig, self._name, device=self.setting("device"))
+        return Generator(self.model, self.rig, self._name, self._device)
 
-    def _push(self, cdr: bytes, arrival_ns: int) -> None:
+    def _note_fusion(self, presence: Any, _: int) -> None:
+        self.peers["fusion"] = presence.frame_id
+
+    def _push(self, cdr: bytes, arrival_ns: int) -> bool:
+        """Whether the message was this sensor's, on a topic that others may share."""
         try:
             message = self._decode(cdr)
         except MessageError as error:
             self._unreadable += 1
             fix = f"its publisher may have another definition of {self._sensor.type}"
             self.get_logger().error(f"{error}; {fix}", throttle_duration_sec=30)
-            return
-        self._arrival_ns = arrival_ns
+            return True
+        received = self._generator.counts.received
         if estimates := self._generator.push(message, arrival_ns):
             self._publish(estimates)
-            self._latency_ns = (self.now_ns() or arrival_ns) - arrival_ns
+            self._latency_s = seconds_between(arrival_ns, self.now_ns())
+        if is_ours := self._generator.counts.received > received:
+            self._arrival_ns = arrival_ns
+        return is_ours
 
     def _publish(self, estimates: Sequence[Estimate]) -> None:
         for estimate in estimates:

@@ -24,6 +24,16 @@ class Status:
     part: str = ""
 
 
+def seconds_between(earlier_ns: int | None, later_ns: int | None) -> float | str:
+    """An age or a latency, never negative. It is empty if a time is unknown or the clock jumped.
+
+    A window may close a little before its end, which is no delay at all.
+    """
+    if earlier_ns is None or later_ns is None or later_ns < earlier_ns - SECOND:
+        return ""
+    return max(later_ns - earlier_ns, 0) / SECOND
+
+
 class RateMeter:
     """Events a second, from a running count that is read about once a second."""
 

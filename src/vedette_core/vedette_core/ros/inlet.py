@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -10,6 +11,8 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from vedette_core.losses import LossCounter
 from vedette_core.ros import internals
+from vedette_core.ros.rivals import Rivals
+from vedette_core.ros.stalls import Stalls
 
 Callback = Callable[[Any, int], object]
 _Taken = list[tuple[Any, dict[str, Any]]]
@@ -27,6 +30,8 @@ class Inlet:
 
     With `follows_publishers`, it is reliable for as long as all of its publishers are. Best
     effort suits a sensor, but loses most frames of a VGA camera even within one computer.
+
+    A callback returns False for a message that is another's, on a topic that is rightly shared.
     """
 
     def __init__(
@@ -41,6 +46,10 @@ class Inlet:
         self._node, self._topic, self._callback = node, topic, callback
         self.subscription = self._subscribe(message_type, qos, **options)
         self.follows_publishers = False
+        # Whether the topic is an input, which needs a publisher and should have only one.
+        self.is_input = True
+        self.rivals = Rivals()
+        self.stalls: Stalls | None = None
         self.received = 0
         self.losses = LossCounter(lambda: node.count_publishers(self.subscription.topic_name))
         self._stamps_receipt = False
@@ -62,11 +71,17 @@ class Inlet:
             # What was waiting came before `began`. Cyclone DDS gives the time of the take, or 0.
             self._stamps_receipt = 0 < taken[0][1]["received_timestamp"] < began
             self._last_sent = taken[-1][1]["source_timestamp"]
-        batch, received = [], 0
+        if self.stalls:
+            self.stalls.note_running()
+        batch, latest, contested = [], 0, self.rivals.are_possible
         for message, info in taken:
+            received = info["received_timestamp"] or time.time_ns()
+            if self.stalls:
+                received = self.stalls.arrival_ns(info, received)
             # Those that waited for a lost one to be sent again stay behind it.
-            received = max(info["received_timestamp"] or time.time_ns(), received)
-            batch.append((received, self._callback, message))
+            latest = max(received, latest)
+            callback = partial(self._note_sender, info) if contested else self._callback
+            batch.append((latest, callback, message))
             self.losses.note(info)
         self._batch_size = len(batch)
         self.received += len(batch)
@@ -82,7 +97,36 @@ class Inlet:
             return 0
         return gathered_ns * room // max(self._batch_size, 1)
 
-    def follow_publishers(self) -> None:
+    def check_publishers(self) -> None:
+        """Call about once a second."""
+        if self.is_input:
+            self.rivals.note_listed(self._node.count_publishers(self.subscription.topic_name))
+        if self.follows_publishers:
+            self._follow_publishers()
+
+    def rivalry(self) -> str:
+        """Which publishers are mixing their messages, with the fix; or nothing."""
+        if not self.rivals.are_sending:
+            return ""
+        topic = self.subscription.topic_name
+        names = sorted(
+            f"{one.node_namespace.rstrip('/')}/{one.node_name}"
+            for one in self._node.get_publishers_info_by_topic(topic)
+        )
+        return (
+            f"{topic} has several publishers ({', '.join(names)}), whose messages are mixed; "
+            "stop all but one, or give each its own topic or namespace"
+        )
+
+    def close(self) -> None:
+        self._retire()
+        self._node.destroy_subscription(self.subscription)
+
+    def _note_sender(self, info: dict[str, Any], message: Any, arrival_ns: int) -> None:
+        if self._callback(message, arrival_ns) is not False:
+            self.rivals.note(info)
+
+    def _follow_publishers(self) -> None:
         old = self.subscription
         publishers = self._node.get_publishers_info_by_topic(old.topic_name)
         offered = {publisher.qos_profile.reliability for publisher in publishers}
@@ -97,10 +141,6 @@ class Inlet:
             )
             self.subscription = self._subscribe(old.msg_type, qos, raw=old.raw)
             self._retiring, self._expects_repeats = old, True
-
-    def close(self) -> None:
-        self._retire()
-        self._node.destroy_subscription(self.subscription)
 
     def _subscribe(self, message_type: Any, qos: QoSProfile, **options: Any) -> Any:
         group = NotForTheExecutor()

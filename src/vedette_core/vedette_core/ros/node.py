@@ -4,6 +4,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from rclpy.qos_overriding_options import QoSOverridingOptions
 from std_msgs.msg import Header
 
 from vedette_core.errors import VedetteError
+from vedette_core.missing import explain_missing
 from vedette_core.model_folder import read_model_folder
 from vedette_core.rig import Rig, kind_of, load_rig
 from vedette_core.ros import internals, pacing
@@ -91,6 +93,10 @@ class ManagedNode(LifecycleNode):
         """Once a second: a status for each part, and at most one, with no part, for the node."""
         return []
 
+    def problems(self) -> list[str]:
+        """Once a second, after `statuses`: what is wrong with the node, for the log too."""
+        return []
+
     # For subclasses to call.
 
     def declare(
@@ -160,6 +166,12 @@ class ManagedNode(LifecycleNode):
         )
         return self._outlets[-1]
 
+    def reconnect(self) -> None:
+        """From the node's own thread: handle nothing more, then deactivate and activate."""
+        assert self._pump
+        self._pump.stop()
+        self._wake_idle_timer()
+
     def no_hurry_until(self, time_ns: int) -> None:
         """Let messages wait, and come in batches, until then."""
         if self._pump:
@@ -207,8 +219,7 @@ class ManagedNode(LifecycleNode):
         try:
             step()
         except Exception as error:
-            expected = isinstance(error, VedetteError | OSError)
-            self.problem = f"cannot {verb}: {error if expected else traceback.format_exc()}"
+            self.problem = f"cannot {verb}: {_cause(error)}"
             if not self._starting:
                 self.get_logger().error(self.problem)
             undo()
@@ -244,13 +255,16 @@ class ManagedNode(LifecycleNode):
             pump.run(self, lambda: self._report(pump))
         except Exception:
             self.get_logger().error(f"starting afresh after a fault: {traceback.format_exc()}")
-            self._idle_timer.reset()
-            if executor := self.executor:
-                executor.wake()
+            self._restarts += 1
+            self._wake_idle_timer()
+
+    def _wake_idle_timer(self) -> None:
+        self._idle_timer.reset()
+        if executor := self.executor:
+            executor.wake()
 
     def _while_idle(self) -> None:
         if self._thread and not self._thread.is_alive():
-            self._restarts += 1
             self.trigger_deactivate()
             self.trigger_activate()
         elif not self._thread:
@@ -264,11 +278,13 @@ class ManagedNode(LifecycleNode):
         own = next((status for status in statuses if not status.part), Status("OK", "active"))
         self._connected = self._connected or pump.is_connected()
         own.values |= {"state": "active", "connected": self._connected, "restarts": self._restarts}
-        problems = [self._silence(inlet) for inlet in pump.inlets]
+        problems = [self._silence(inlet) or inlet.rivalry() for inlet in pump.inlets]
+        problems += self.problems()
         if pump.now_ns() is None:
             own.level, own.message = "WARN", "use_sim_time is set, but /clock is not published"
         if problem := "; ".join(filter(None, problems)):
             own.level, own.message = "ERROR", problem
+            own.values["problem"] = True
             if problem != self.problem:
                 self.get_logger().error(problem)
         self.problem = problem
@@ -309,6 +325,16 @@ class ManagedNode(LifecycleNode):
         return QoSOverridingOptions(
             [policy for policy in _POLICIES if first or prefix + policy.name.lower() in given]
         )
+
+
+def _cause(error: Exception) -> str:
+    """One line for what the user can mend, and otherwise the traceback."""
+    if isinstance(error, ImportError):
+        with suppress(ImportError):
+            return explain_missing(error)
+    if isinstance(error, VedetteError | OSError):
+        return str(error)
+    return "".join(traceback.format_exception(error))
 
 
 def _copy(qos: QoSProfile) -> QoSProfile:

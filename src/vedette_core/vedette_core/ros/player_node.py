@@ -16,6 +16,7 @@ from std_srvs.srv import Trigger
 from vedette_core.bags import Bag
 from vedette_core.errors import VedetteError
 from vedette_core.faults import FaultInjector, parse_fault
+from vedette_core.gaps import LONGEST_GAP, grace_ns
 from vedette_core.ros import pacing
 from vedette_core.ros.diagnostics import Status
 from vedette_core.ros.node import ManagedNode
@@ -96,10 +97,10 @@ class PlayerNode(ManagedNode):
         self._passes = 0
         prefix = self.get_namespace().rstrip("/")
         self._awaited = {f"{prefix}/{name}" for name in self.setting("wait_for") if name}
-        self.listen(DiagnosticArray, "/diagnostics", self._note_readiness)
+        self.listen(DiagnosticArray, "/diagnostics", self._note_readiness).is_input = False
         self._permits = pacing.Permits()
         if self._clock_output:
-            self.listen(Header, pacing.TOPIC, self._note_permit, LATCHED)
+            self.listen(Header, pacing.TOPIC, self._note_permit, LATCHED).is_input = False
         self._steps = self._play()
         self._due = time.monotonic_ns()
 
@@ -144,18 +145,32 @@ class PlayerNode(ManagedNode):
         yield _REST_NS
         while self._passes == 0 or self.setting("loop"):
             self._permits.rewind()
-            self._tick(self._bag.start_ns)
-            yield _TICK_NS
-            for topic, log_ns, message in self._messages():
+            for number, (topic, log_ns, message) in enumerate(self._messages()):
+                if number == 0:
+                    yield from self._jump(log_ns)
+                elif log_ns - self._position > LONGEST_GAP:
+                    yield from self._settle()
+                    yield from self._jump(log_ns)
                 yield from self._reach(log_ns)
                 if topic in self._timed_by_clock and self._ticked != self._position:
                     self._tick(self._position)
                 self._outputs[topic].publish(message)
-            yield from self._reach(self._bag.end_ns)
-            self._tick(self._position)
-            yield from self._wait_for_nodes()
+            # The last whole window may still be waiting for a sensor that ended earlier.
+            yield from self._reach(self._position + grace_ns(self._rig.hop_ns))
+            yield from self._settle()
             self._passes += 1
-            yield _REST_NS
+
+    def _settle(self) -> Iterator[int]:
+        """Lets the nodes deal with all that was sent."""
+        self._tick(self._position)
+        yield from self._wait_for_nodes()
+        yield _REST_NS
+
+    def _jump(self, log_ns: int) -> Iterator[int]:
+        """The nodes learn the new time before any message of that time."""
+        self._tick(log_ns)
+        yield _TICK_NS
+        yield from self._wait_for_nodes()
 
     def _is_heard(self) -> bool:
         """A node may find the player before the player finds it, and would miss the start."""

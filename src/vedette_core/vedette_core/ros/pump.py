@@ -16,6 +16,7 @@ from rosgraph_msgs.msg import Clock
 
 from vedette_core.ros.inlet import Callback, Inlet, NotForTheExecutor
 from vedette_core.ros.internals import Waiter
+from vedette_core.ros.stalls import ClockHistory, Stalls
 from vedette_core.units import SECOND
 
 __all__ = ["Inlet", "Pump", "Scheduled"]
@@ -49,6 +50,9 @@ class Pump:
         self._sim_ns: int | None = None
         self._clock: Inlet | None = None
         self._clock_wakes_after = 0
+        self._held: list[tuple[int, Callback, Any]] = []
+        self._held_until = 0
+        self._history = ClockHistory()
         self.inlets: list[Inlet] = []
         # Until this wall time no message is urgent. They queue, and come in batches with their
         # true times of arrival, which costs far less than waking for each.
@@ -62,13 +66,18 @@ class Pump:
         self.inlets.append(Inlet(self.node, message_type, topic, callback, qos, **options))
         return self.inlets[-1]
 
+    def undo_stalls(self) -> None:
+        """Date the inlets' messages as if this process never stood still. Run with period 0.1."""
+        for inlet in self._every_inlet():
+            inlet.stalls = Stalls()
+
     def now_ns(self) -> int | None:
         """None until /clock has been heard."""
         return self._sim_ns if self._clock else time.time_ns()
 
     def is_connected(self) -> bool:
         """Whether discovery has found a publisher for every input."""
-        topics = (inlet.subscription.topic_name for inlet in self._every_inlet())
+        topics = (inlet.subscription.topic_name for inlet in self._every_inlet() if inlet.is_input)
         return all(map(self.node.count_publishers, topics))
 
     def run(self, work: Scheduled | None, chore: Callable[[], object], period: float = 1.0) -> None:
@@ -94,12 +103,20 @@ class Pump:
             began, steady = steady, time.monotonic_ns()
             if steady >= chore_due:
                 for inlet in self.inlets:
-                    if inlet.follows_publishers:
-                        inlet.follow_publishers()
+                    inlet.check_publishers()
                 chore()
                 chore_due, waiter = steady + int(period * SECOND), None  # It may add inlets.
             waiter = waiter or Waiter(self.node, self._guard, len(self.inlets) + 1)
             self._wait(waiter, min(timeout, chore_due - steady), steady, steady - began)
+
+    def drain(self) -> None:
+        """After `run`: deliver what is still queued, or on its way after a stall."""
+        self._deliver()
+        ends = self._caught_up_at()
+        while time.monotonic_ns() < ends:
+            time.sleep(0.05)
+            self._deliver()
+        self._deliver(may_hold=False)
 
     def stop(self) -> None:
         """Safe from any thread."""
@@ -114,13 +131,16 @@ class Pump:
     def _every_inlet(self) -> list[Inlet]:
         return [*self.inlets, self._clock] if self._clock else self.inlets
 
+    def _caught_up_at(self) -> int:
+        return max((one.stalls.caught_up_at for one in self.inlets if one.stalls), default=0)
+
     def _set_clock(self, cdr: bytes, _: int) -> None:
         seconds, nanoseconds = _CLOCK_FIELDS[cdr[1] & 1].unpack_from(cdr)
         before, self._sim_ns = self._sim_ns, seconds * SECOND + nanoseconds
         if before is not None and self._sim_ns < before - _REWIND_NS:
             self._on_rewind()
 
-    def _deliver(self) -> int | None:
+    def _deliver(self, *, may_hold: bool = True) -> int | None:
         """Empty the queues in order of receipt, and return a time by which all of it had come.
 
         A node that was held up therefore sees true arrivals, and blames no sensor for the delay.
@@ -131,6 +151,9 @@ class Pump:
             self._clock_wakes_after = time.monotonic_ns() + _CLOCK_REST_NS
         for inlet in self.inlets:
             batch += inlet.take()
+        if self._clock and self._clock.stalls:
+            self._deliver_by_history(batch, may_hold=may_hold)
+            return self._sim_ns
         batch.sort(key=itemgetter(0))
         if self._clock is None:
             for received, callback, message in batch:
@@ -140,6 +163,23 @@ class Pump:
             if self._sim_ns is not None or callback == self._set_clock:
                 callback(message, self._sim_ns or 0)
         return self._sim_ns
+
+    def _deliver_by_history(
+        self, batch: list[tuple[int, Callback, Any]], *, may_hold: bool
+    ) -> None:
+        """After a stall, each topic's backlog comes by itself, and has to wait for /clock's."""
+        if not self._held:
+            self._held_until = self._caught_up_at()
+        for received, callback, message in batch:
+            if callback == self._set_clock:
+                callback(message, received)
+                self._history.note(received, self._sim_ns or 0)
+            elif self._sim_ns is not None:
+                self._held.append((received, callback, message))
+        if not may_hold or time.monotonic_ns() >= self._held_until:
+            ready, self._held = sorted(self._held, key=itemgetter(0)), []
+            for received, callback, message in ready:
+                callback(message, self._history.clock_at(received))
 
     def _wait(self, waiter: Waiter, timeout_ns: int, steady_ns: int, round_ns: int) -> None:
         urgent = []

@@ -61,6 +61,11 @@ def input_topics(rig: Rig) -> dict[str, Sensor]:
     return {one.bag_topic: one for one in (*camera_sensors(rig).values(), *rig.sensors.values())}
 
 
+def may_share_topic(sensor: Sensor) -> bool:
+    """Whether the sensor picks its own messages from among other publishers'."""
+    return sensor.frame_id is not None or sensor.type == "sensor_msgs/msg/JointState"
+
+
 def sensor_qos(sensor: Sensor, pixels: int = 640 * 480) -> QoSProfile:
     """Sensor-data QoS, with a queue of about a second in place of five messages.
 

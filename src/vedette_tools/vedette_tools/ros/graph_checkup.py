@@ -3,6 +3,11 @@
 import time
 from collections.abc import Iterator, Mapping
 
+from std_msgs.msg import Header
+from vedette_msgs import msg
+
+from fusion_node.messages import estimate_topic, faces_topic
+from fusion_node.ros.model_node import PRESENCE_TOPIC
 from vedette_core.errors import VedetteError
 from vedette_core.names import suggest
 from vedette_core.programs import Stopper
@@ -11,8 +16,11 @@ from vedette_core.ros.inlet import Inlet
 from vedette_core.ros.process import observer
 from vedette_core.ros.pump import Pump
 from vedette_core.ros.topics import (
+    NEWEST_ONLY,
+    RELIABLE,
     camera_sensors,
     input_topics,
+    may_share_topic,
     message_class,
     mismatch,
     sensor_qos,
@@ -20,6 +28,8 @@ from vedette_core.ros.topics import (
 from vedette_tools.checkup import Finding, TopicSurvey
 
 _DISCOVERY_S = 4.0
+# Further time to hear whether publishers that are listed together both send.
+_RIVALS_S = 4.0
 
 
 def check_graph(
@@ -68,13 +78,21 @@ def _listen(
             continue
         inlet = pump.listen(wanted, sensor.topic, survey.add, sensor_qos(sensor))
         inlet.follows_publishers = (sensor.kind, sensor.qos.reliability) == ("image", "best_effort")
+        inlet.rivals.allow_for(1 / sensor.rate)
+        inlet.rivals.may_be_shared = may_share_topic(sensor)
         listening.append((survey, inlet))
+    outputs = _listen_to_nodes(pump, rig)
+    for inlet in pump.inlets:
+        inlet.rivals.lease_s = 0  # A process that died earlier is not listed to a newcomer.
+    rivalries: dict[Inlet, str] = {}
     slowest = min((sensor.rate for sensor in rig.sensors.values()), default=1.0)
     seconds = seconds or max(3.0, 2.5 / slowest)
     ends = time.monotonic() + seconds
 
     def chore() -> None:
-        if stopper.requested or time.monotonic() >= ends:
+        rivalries.update({one: text for one in pump.inlets if (text := one.rivalry())})
+        in_doubt = any(one.rivals.are_possible and one not in rivalries for one in pump.inlets)
+        if stopper.requested or time.monotonic() >= ends + in_doubt * _RIVALS_S:
             pump.stop()
 
     pump.run(None, chore, period=0.1)
@@ -82,10 +100,27 @@ def _listen(
         yield Finding("problem", "clock", "/clock is silent; start it, or use --no-use-sim-time")
         return
     for survey, inlet in listening:
+        survey.error = rivalries.get(inlet, survey.error)
         if inlet.received:
             yield from survey.findings(rig, inlet.losses)
         else:
             yield Finding("problem", survey.name, _why_silent(pump, survey, inlet, seconds))
+    for node, inlet in outputs.items():
+        if inlet in rivalries:
+            yield Finding("problem", node, f"it runs more than once: {rivalries[inlet]}")
+
+
+def _listen_to_nodes(pump: Pump, rig: Rig) -> dict[str, Inlet]:
+    """A topic of each of Vedette's own nodes, if they run."""
+    topics = {"fusion": (Header, PRESENCE_TOPIC, RELIABLE)}
+    for name in rig.sensors:
+        topics[f"{name}'s generator"] = msg.HiddenEstimate, estimate_topic(name), RELIABLE
+    for name in camera_sensors(rig):
+        topics[f"{name}'s face node"] = msg.Faces, faces_topic(name), NEWEST_ONLY
+    return {
+        node: pump.listen(wanted, topic, lambda *_: None, qos, raw=True)
+        for node, (wanted, topic, qos) in topics.items()
+    }
 
 
 def _why_silent(pump: Pump, survey: TopicSurvey, inlet: Inlet, seconds: float) -> str:

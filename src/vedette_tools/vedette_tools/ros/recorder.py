@@ -20,7 +20,14 @@ from vedette_core.programs import Stopper
 from vedette_core.rig import Rig
 from vedette_core.ros.diagnostics import RateMeter
 from vedette_core.ros.pump import Pump
-from vedette_core.ros.topics import RELIABLE, input_topics, message_class, mismatch, sensor_qos
+from vedette_core.ros.topics import (
+    RELIABLE,
+    input_topics,
+    may_share_topic,
+    message_class,
+    mismatch,
+    sensor_qos,
+)
 from vedette_core.units import SECOND
 from vedette_tools.keyboard import key_presses
 from vedette_tools.label_log import LabelLog
@@ -46,7 +53,9 @@ class Recorder:
         self._label = label
         self._keys = dict(zip(_CLASS_KEYS, rig.classes, strict=False)) | {" ": "", "0": ""}
         self.first_ns: int | None = None
-        self._last_ns = 0
+        self._last_ns = self._clock_ns = 0
+        self._logged_ns: dict[str, int] = {}
+        self._rivalries: dict[str, str] = {}
         self._flushed = time.monotonic()
         self._inlets = {}
         sources = input_topics(rig)
@@ -58,9 +67,12 @@ class Recorder:
             wanted = message_class(source.type)
             self._inlets[topic] = pump.listen(wanted, source.topic, write, qos, raw=True)
             self._inlets[topic].follows_publishers = True
+            # Messages stay unopened, so publishers that rightly share would look like rivals.
+            self._inlets[topic].is_input = not may_share_topic(source)
         self._rates = {topic: RateMeter() for topic in sources}
         pump.unhurried_until_ns = sys.maxsize
         pump.listen(String, LABEL_TOPIC, self._on_label, RELIABLE)
+        pump.undo_stalls()
 
     @property
     def seconds(self) -> float:
@@ -81,17 +93,21 @@ class Recorder:
             if time.monotonic() - self._flushed >= FLUSH_INTERVAL_S:
                 self._bag.flush()
                 self._flushed = time.monotonic()
+                for topic, inlet in self._inlets.items():
+                    if rivalry := inlet.rivalry():
+                        self._rivalries[topic] = rivalry
                 if self._console.is_terminal:
                     live.update(self._view(), refresh=True)
 
         with key_presses() as pressed, live:
             self._pump.run(None, partial(chore, pressed), period=0.1)
+            self._pump.drain()
         # A label that was set after the last message covers nothing.
         if self._labels.current and (self._labels.rows[-1].start or 0) >= self.seconds:
             self._labels.set("", 0)
 
     def warnings(self) -> list[str]:
-        found = []
+        found = list(self._rivalries.values())
         for topic, inlet in self._inlets.items():
             if not inlet.received:
                 why = mismatch(self._pump.node, inlet.subscription)
@@ -106,13 +122,17 @@ class Recorder:
         return found
 
     def _write(self, topic: str, type_name: str, cdr: bytes, arrival_ns: int) -> None:
-        if arrival_ns < self._last_ns - SECOND:
+        now_ns = self._pump.now_ns() or 0
+        if now_ns < self._clock_ns - SECOND:
             raise VedetteError(
                 f"the clock jumped back, so {self._bag.path} ends there, with its labels; "
                 "record again for the rest"
             )
-        self._last_ns = max(self._last_ns, arrival_ns)
-        self._bag.write_raw(topic, type_name, self._last_ns, cdr)
+        self._clock_ns = max(self._clock_ns, now_ns)
+        # After a stall, one topic's backlog may follow another's. Readers merge them by log time.
+        log_ns = max(arrival_ns, self._logged_ns.get(topic, self.first_ns or 0))
+        self._logged_ns[topic], self._last_ns = log_ns, max(self._last_ns, log_ns)
+        self._bag.write_raw(topic, type_name, log_ns, cdr)
         if self.first_ns is None:
             self.first_ns = arrival_ns
             self._set_label(self._label, arrival_ns)

@@ -109,6 +109,8 @@ class Watcher:
             if part and name.startswith("generator_") and "rate_hz" in values:
                 self.dashboard.rates[part] = values["rate_hz"][:-2]
                 self._reported[part] = time.monotonic()
-            elif not part and status.level != DiagnosticStatus.OK and "label" not in values:
+            elif not part and status.level != DiagnosticStatus.OK:
+                if "label" in values and "problem" not in values:
+                    continue  # Sensors that are out have rows of their own.
                 self.dashboard.alerts[node] = status.message
                 self._reported[node] = time.monotonic()

@@ -1,8 +1,8 @@
 """`vedette record`: a rig's topics into a bag, and labels into a CSV file."""
 
-import shutil
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -52,7 +52,7 @@ def record(
             raise VedetteError(f"--label: {error}") from None
         out = out or Path("recordings", time.strftime("%Y-%m-%d_%H-%M-%S"))
         log = LabelLog(labels or out.parent / "labels.csv", out, group)
-        recorder = None
+        recorder, had_folder = None, out.is_dir()
         with observer("record", namespace, sim_time=use_sim_time) as pump:
             bag = BagWriter(out, live=True)
             try:
@@ -67,7 +67,7 @@ def record(
                 ) from None
             finally:
                 if recorder is None or recorder.first_ns is None:
-                    shutil.rmtree(out) if out.is_dir() else out.unlink()
+                    _remove_empty_bag(out, keep_folder=had_folder)
             for warning in recorder.warnings():
                 print(f"warning: {warning}", file=sys.stderr)
         if recorder.first_ns is None:
@@ -75,3 +75,17 @@ def record(
         count = len(log.rows)
         rows = f"{count} label{'s' * (count > 1)} in {log.path}" if count else "no labels"
         print(f"Recorded {recorder.seconds:.1f} s to {out}, with {rows}.")
+
+
+def _remove_empty_bag(bag: Path, *, keep_folder: bool) -> None:
+    """Only the bag's own files: others may have been put beside them meanwhile."""
+    from vedette_core.bags.files import METADATA
+
+    if not bag.is_dir():
+        bag.unlink()
+        return
+    for name in (METADATA, f"{bag.name}_0.mcap"):
+        (bag / name).unlink(missing_ok=True)
+    if not keep_folder:
+        with suppress(OSError):
+            bag.rmdir()

@@ -1,6 +1,7 @@
 """`vedette run`: start the node plan with rclpy alone."""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from typer import Argument, Option
 
 from fusion_node.planner import plan_here
 from vedette_core.programs import Stopper, cap_threads
+from vedette_tools.claims import claim_names
 from vedette_tools.planning import plan_apart
 from vedette_tools.verbs import new_app
 
@@ -55,7 +57,7 @@ def run(
 
     Remappings and parameters may follow --ros-args.
     """
-    with Stopper() as stopper:
+    with Stopper() as stopper, ExitStack() as claims:
         cap_threads()
         options = {
             "rig": rig,
@@ -76,6 +78,7 @@ def run(
             "faults": tuple(fault or ()),
         }
         nodes, notes = plan_apart(options) if processes else plan_here(options)
+        claims.enter_context(claim_names(nodes))
         names = ", ".join(node.name for node in nodes)
         print(*notes, f"Starting {names}. See them with `vedette watch`.", sep="\n")
         sys.stdout.flush()

@@ -1,0 +1,67 @@
+"""Tells when a topic that should have one publisher has several."""
+
+import time
+from collections import deque
+from collections.abc import Mapping
+from typing import Any
+
+# DDS lists a killed process's publishers until its lease runs out, which takes up to 20 s.
+_LEASE_S = 30.0
+_SPAN_S = 5.0
+
+
+class Rivals:
+    """Rivals take turns, whereas a publisher that was started again only follows the dead one.
+
+    Where messages say nothing of their sender, publishers are rivals once they have been listed
+    together for `lease_s`, unless the topic `may_be_shared`.
+    """
+
+    def __init__(self) -> None:
+        self._span_s, self.lease_s = _SPAN_S, _LEASE_S
+        self.may_be_shared = False
+        self._listed_since: float | None = None
+        self._senders: deque[bytes] = deque(maxlen=16)
+        self._number = -1
+        self._turns: deque[float] = deque(maxlen=2)
+        self._anonymous = False
+
+    @property
+    def are_possible(self) -> bool:
+        """Until they are, messages need not be noted."""
+        return self._listed_since is not None
+
+    @property
+    def are_sending(self) -> bool:
+        if self._listed_since is None:
+            return False
+        now = time.monotonic()
+        if self._anonymous:
+            return not self.may_be_shared and now - self._listed_since >= self.lease_s
+        return len(self._turns) == 2 and now - self._turns[0] < self._span_s
+
+    def allow_for(self, period_s: float) -> None:
+        """On a slow topic, turns are far apart."""
+        self._span_s = max(_SPAN_S, 3 * period_s)
+
+    def note_listed(self, publishers: int) -> None:
+        if publishers < 2:
+            self._listed_since = None
+        elif self._listed_since is None:
+            self._listed_since = time.monotonic()
+
+    def note(self, info: Mapping[str, Any]) -> None:
+        """Takes the message info of each message that was meant for this subscriber."""
+        number = info.get("publication_sequence_number")
+        if gid := info.get("publisher_gid"):
+            sender = bytes(gid["data"])
+            if not self._senders or sender != self._senders[-1]:
+                if sender in self._senders:
+                    self._turns.append(time.monotonic())
+                self._senders.append(sender)
+        elif number is not None:
+            if number <= self._number:
+                self._turns.append(time.monotonic())
+            self._number = number
+        else:
+            self._anonymous = True

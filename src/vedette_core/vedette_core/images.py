@@ -221,10 +221,10 @@ def _declared_size(data: memoryview) -> tuple[int, int] | None:
         return struct.unpack_from(">II", data, 16)
     if order := _TIFF_ORDERS.get(bytes(data[:4])):
         return _tiff_size(data, order)
-    if data[:2] == b"BM" and len(data) >= 26 and data[14] >= 40:
+    if bytes(data[:2]) == b"BM" and len(data) >= 26 and data[14] >= 40:
         width, height = struct.unpack_from("<ii", data, 18)
         return width, abs(height)
-    if data[8:12] == b"WEBP" and len(data) >= 30:
+    if bytes(data[8:12]) == b"WEBP" and len(data) >= 30:
         return _webp_size(data)
     at = 2 if bytes(data[:2]) == b"\xff\xd8" else len(data)
     while at + 9 <= len(data) and data[at] == 0xFF:
@@ -236,10 +236,10 @@ def _declared_size(data: memoryview) -> tuple[int, int] | None:
 
 
 def _webp_size(data: memoryview) -> tuple[int, int]:
-    if data[12:16] == b"VP8X":
+    if bytes(data[12:16]) == b"VP8X":
         sides = int.from_bytes(data[24:30], "little")
         return (sides & 0xFFFFFF) + 1, (sides >> 24) + 1
-    if data[12:16] == b"VP8L":
+    if bytes(data[12:16]) == b"VP8L":
         sides = int.from_bytes(data[21:25], "little")
         return (sides & 0x3FFF) + 1, (sides >> 14 & 0x3FFF) + 1
     width, height = struct.unpack_from("<HH", data, 26)

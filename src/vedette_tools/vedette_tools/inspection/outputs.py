@@ -18,13 +18,12 @@ def check_outputs(rig: Path | None, labels: Path | None, plot: Path | None) -> N
     places = [path.resolve() for path in (rig, labels, plot) if path]
     if len(set(places)) < len(places):
         raise VedetteError("--write-rig, --write-labels and --plot each need a file of their own")
-    for path, kind, is_own in [
-        (rig, "starting rig", partial(_is_sealed, kind="rig")),
-        (labels, "labels template", _is_template),
-        (plot, "plot", partial(_is_sealed, kind="plot")),
-    ]:
-        if path:
-            check_replaceable(path, f"an unedited {kind} from `vedette inspect`", is_own)
+    if rig:
+        check_replaceable(rig, "an unedited starting rig", partial(_is_sealed, kind="rig"))
+    if labels:
+        check_replaceable(labels, "an unedited labels template", _is_template)
+    if plot:
+        check_replaceable(plot, "an unedited plot from `inspect`", partial(_is_sealed, kind="plot"))
 
 
 def seal(path: Path, kind: str) -> None:

@@ -51,7 +51,7 @@ def try_sensors(bag: Bag, candidates: dict[str, Candidate]) -> dict[str, str]:
     for label, candidate in candidates.items():
         waiting[candidate.sensor.bag_topic][label] = _Trial(*candidate)
     decoders = {topic: bag.message_type(topic).decode for topic in waiting}
-    failures = {}
+    failures: dict[str, str] = {}
     for topic, log_ns, cdr in bag.raw(decoders):
         if topic not in waiting:
             continue

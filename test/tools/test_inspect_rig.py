@@ -94,7 +94,7 @@ def test_each_topic_gives_a_sensor_that_trains_or_a_reason(vedette, tmp_path, se
         {"burst": 100, "batch": 50, "outages": 20, "renamed": 10, "shared_left": 10, "shared": 4}
         | {"joints_7": 5, "joints_arm_1": 7, "joints_grip": 20, "joints_wrist": 2}
         | {"Null": 10, "null_2": 0.2, "stuck": 10, "some_zero": 10},
-        rel=0.05,
+        rel=0.01,
     )
     reasons = {"/slow": "too few", "/once": "too few", "/nan": "NaN", "/flaky": "NaN"}
     reasons |= {"/bad-name": "not a ROS topic", "/ragged": "differ in size", "/wide": "4096"}

@@ -173,15 +173,19 @@ def _measure(survey: TopicSurvey, sources: list[_Source], start_ns: int) -> None
             steps = np.where(np.abs(stamp_steps - steps) < 1, stamp_steps, steps)
     if steps.sum() <= 0:
         return
-    is_gap = _find_gaps(steps)
-    survey.rate = float(1 / steps[~is_gap].mean())
+    is_gap, counted = _find_gaps(steps)
+    survey.rate = float(1 / steps[counted][~is_gap[counted]].mean())
     if is_gap.any():
         survey.gaps, survey.longest_gap = int(is_gap.sum()), float(steps.max())
         survey.longest_gap_at = float(seconds[steps.argmax()])
 
 
-def _find_gaps(steps: Array) -> Bools:
-    """The steps that are outages. Pauses between bursts are not: they are part of the rate."""
+def _find_gaps(steps: Array) -> tuple[Bools, slice]:
+    """The steps that are outages, and the stretch to take the rate from.
+
+    Pauses between bursts are part of the rate, so the stretch holds one pause for each burst.
+    """
+    counted = slice(None)
     usual = max(np.percentile(steps, 90, method="lower"), steps.mean() / 10)
     is_gap: Bools = steps > _GAP_IN_USUAL_STEPS * usual
     pauses = steps[is_gap]
@@ -191,8 +195,10 @@ def _find_gaps(steps: Array) -> Bools:
         # Short pauses that keep coming are a driver's buffer. Long ones are, if they take nearly
         # all of the time; otherwise the sensor ran at its true rate between outages.
         if regular > (0.1 if pause < _SHORT_PAUSE_S else 0.9) * (regular + steps[~is_gap].sum()):
+            first, last = np.flatnonzero(is_gap)[[0, -1]]
+            counted = slice(first + 1, last + 1)
             is_gap = steps > _GAP_IN_USUAL_STEPS * pause
-    return is_gap & (steps[~is_gap].sum() > 0)
+    return is_gap & (steps[~is_gap].sum() > 0), counted
 
 
 def strays(surveys: list[TopicSurvey]) -> dict[str, float]:

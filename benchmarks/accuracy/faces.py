@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import typer
 
+from hfr_node.alignment import placement
 from hfr_node.backbone import Backbone, Embedder
 from hfr_node.calibration import Calibration
 from hfr_node.detector import Detector
@@ -19,6 +20,7 @@ from hfr_node.gallery import Gallery
 from hfr_node.model import FaceModel
 from hfr_node.photographs import image_files, read_image
 from hfr_node.recogniser import Recogniser
+from hfr_node.upright import is_upright
 from hfr_node.yunet import overlap
 from vedette_core.names import natural_order
 from vedette_tools.face_report import write_report
@@ -108,6 +110,19 @@ def orl(folder: Path):
             f"{len(stranger_scores)} strangers' faces reach {max(stranger_scores):.3f}, "
             f"threshold {recogniser.threshold('visible'):.3f}"
         )
+
+
+@app.command()
+def roll(folder: Path):
+    """How many of ORL's photographs pass as upright when they are turned."""
+    detector, images = Detector(), [read_image(path) for path in image_files(folder)]
+    for degrees in (0, 20, 40, 90, 180):
+        rolls = []
+        for image in images:
+            matrix = placement(np.array(image.shape[1::-1]) / 2, 1.5, -degrees, 112)
+            frame = Frame.of(cv2.warpAffine(image, matrix, (224, 224), borderValue=50), "visible")
+            rolls += [detector.roll(frame, face) for face in detector.detect(frame)[:1]]
+        print(f"{degrees} degrees: {len(rolls)} found, {sum(map(is_upright, rolls))} pass")
 
 
 @app.command()

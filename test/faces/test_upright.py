@@ -144,10 +144,8 @@ def test_commands_refuse_and_name_the_rotation(vedette, tmp_path, rotation):
     done = vedette("faces", "identify", still, *gallery)
     assert "Grace" not in done.out and f"--rotation {rotation}" in done.err
     done = vedette("faces", "identify", still, *gallery, "--rotation", rotation, "--json")
-    [face], [upright] = (
-        json.loads(done.out)["faces"],
-        recogniser().identify(Frame.of(grace(), "visible")),
-    )
+    [face] = json.loads(done.out)["faces"]
+    [upright] = recogniser().identify(Frame.of(grace(), "visible"))
     expected = mounted_points(upright.detection.landmarks, (240, 320), rotation)
     assert face["name"] == "Grace" and np.allclose(face["landmarks"], expected, atol=0.1)
 

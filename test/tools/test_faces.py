@@ -171,3 +171,28 @@ def test_evaluate_uses_only_unseen_people_and_runs_the_ablations(faces, pairs, t
         person.rename(familiar / f"renamed_{number}")
     done = faces("evaluate", familiar, "--face-model", model, "--out", out)
     assert done.code == 1 and "has not seen" in done.err
+
+
+@pytest.mark.parametrize("name", ["report.json", "report.html", "roc.png", "cmc.png"])
+def test_evaluate_replaces_no_other_file(faces, tmp_path, name):
+    (theirs := tmp_path / name).write_text('{"format": 1}')
+    done = faces("evaluate", tmp_path / "data", "--out", tmp_path)
+    assert done.code == 1 and f"{name} already exists" in done.err
+    assert theirs.read_text() == '{"format": 1}'
+
+
+def test_evaluate_replaces_its_own_report(faces, tmp_path, data_dir):
+    for count in (2, 3):
+        data = write_dataset(tmp_path / "data", dict(list(orl(data_dir).items())[:count]), shots=1)
+        assert faces("evaluate", data, "--out", tmp_path / "out").code == 0
+        assert json.loads((tmp_path / "out" / "report.json").read_text())["people"] == count
+
+
+@pytest.mark.parametrize("verb", ["train", "pair"])
+def test_train_and_pair_replace_no_other_file(faces, tmp_path, verb):
+    bag = scenes.write_camera_bag(tmp_path / "bag", [scenes.scene([])])
+    (theirs := tmp_path / "manifest.json").write_text("{}")
+    for out in (theirs, tmp_path):
+        done = faces(verb, bag, "--out", out)
+        assert done.code == 1 and f"{out}" in done.err and "folder" in done.err
+    assert theirs.read_text() == "{}"

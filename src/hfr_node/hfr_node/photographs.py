@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from vedette_core.arrays import Array
 from vedette_core.errors import VedetteError
@@ -59,7 +59,7 @@ def _decode(content: bytes) -> Array | None:
             header = Image.open(
                 io.BytesIO(content), formats=[f for f in _FORMATS if f in Image.OPEN]
             )
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         pass
     else:
         _check_size(*header.size)

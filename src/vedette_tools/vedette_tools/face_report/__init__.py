@@ -2,15 +2,18 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
+from PIL import Image
 
 from vedette_core.atomic import atomic_path
+from vedette_core.errors import VedetteError
+from vedette_core.own_output import check_replaceable
 from vedette_tools.evaluation.charts import BLUE, ORANGE, chart_style, data_url
 from vedette_tools.evaluation.page import percent
 from vedette_training.faces.evaluate import Evaluation, Result
@@ -31,7 +34,29 @@ def as_json(evaluation: Evaluation) -> dict[str, Any]:
     return {"format": FORMAT} | vars(evaluation) | tables
 
 
+def check_destination(out: Path) -> None:
+    """Refuse a folder in which the report would replace anything but an earlier face report."""
+    if out.is_file():
+        raise VedetteError(f"{out} is a file; give a folder for the report")
+    keys = {field.name for field in fields(Evaluation)}
+
+    def is_plot(file: Path) -> bool:
+        with Image.open(file, formats=["PNG"]) as plot:
+            is_like_ours = "Matplotlib" in plot.info["Software"]
+        return is_like_ours and (out / "report.json").stat().st_size > 0
+
+    tests = {
+        "report.json": lambda file: json.loads(file.read_bytes()).keys() >= keys,
+        "report.html": lambda file: b"<title>Vedette faces: " in file.read_bytes(),
+        "roc.png": is_plot,
+        "cmc.png": is_plot,
+    }
+    for name, is_own in tests.items():
+        check_replaceable(out / name, "part of an earlier face report", is_own)
+
+
 def write_report(evaluation: Evaluation, out: Path) -> None:
+    check_destination(out)
     report = as_json(evaluation)
     environment = Environment(
         loader=PackageLoader("vedette_tools", "."), autoescape=True, undefined=StrictUndefined

@@ -304,8 +304,7 @@ def evaluate(
     from vedette_training.faces import evaluate as evaluating
     from vedette_training.faces.dataset import load_dataset
 
-    if out.is_file():
-        raise VedetteError(f"{out} is a file; give a folder for the report")
+    face_report.check_destination(out)
     model = FaceModel.load(face_model)
     adapters = [name for name in model.branches if name != "visible"]
     modality = modality or (adapters[0] if len(adapters) == 1 else "thermal")

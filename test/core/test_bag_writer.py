@@ -81,6 +81,8 @@ def test_recordings_and_other_folders_are_never_written_over(tmp_path):
     for path, live in [
         (tmp_path / "run", True),
         (tmp_path / "run/run_0.mcap", True),
+        (tmp_path / "run", False),
+        (tmp_path / "run/run_0.mcap", False),
         (tmp_path, False),
     ]:
         with pytest.raises(VedetteError, match="already exists"):

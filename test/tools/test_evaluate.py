@@ -165,6 +165,18 @@ def test_a_recording_too_short_for_faults_or_lacking_a_sensor_still_scores(
     assert report["healthy"]["camera alone"]["unknown"] == 1
     assert report["faults"] == {}
     assert any("/camera/image_raw" in note for note in report["notes"])
+    assert any("`wrong` is left out" in note for note in report["notes"])
+
+
+@pytest.mark.parametrize("name", ["report.json", "report.html", "baselines/paper/notes.txt"])
+def test_only_its_own_output_is_replaced(vedette, labels, tmp_path, name):
+    pytest.importorskip("torch")
+    theirs = tmp_path / name
+    theirs.parent.mkdir(parents=True, exist_ok=True)
+    theirs.write_text('{"format": 1}')
+    outcome = vedette("evaluate", DEMO_MODEL, labels, "--out", tmp_path, "--train-baselines")
+    assert "already exists and is not an earlier" in outcome.err
+    assert theirs.read_text() == '{"format": 1}'
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,18 @@
 import csv
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 import yaml
+from mcap.reader import make_reader
+from mcap.writer import Writer
 
+from fusion_node.model import FusionModel
 from support import toy
 from vedette_core.bags import Bag
+from vedette_tools.replay import Replayer
+from vedette_tools.replay_output import find_writer
 
 
 @pytest.fixture
@@ -86,6 +92,52 @@ def test_a_bad_second_bag_leaves_the_earlier_output_alone(vedette, toy_model, ba
 def test_the_input_is_never_overwritten(vedette, toy_model, bag, tmp_path):
     copy = shutil.copy(bag, tmp_path)
     assert "would alter the bag" in vedette("replay", toy_model, copy, "--out", copy).err
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.csv", "out.mcap", "OUT.MCAP"])
+def test_an_earlier_output_is_replaced(replay, bag, tmp_path, name):
+    size = replay(bag, out=name).stat().st_size
+    assert replay(bag, bag, out=name).stat().st_size > size
+    assert [file.name for file in tmp_path.iterdir()] == [name]
+
+
+def as_recorded_live(results, target):
+    with results.open("rb") as source, target.open("wb") as file:
+        schema, channel, message = next(make_reader(source).iter_messages())
+        writer = Writer(file)
+        writer.start(profile="ros2", library="libmcap 1.3.0")
+        schema_id = writer.register_schema(schema.name, schema.encoding, schema.data)
+        qos = {"offered_qos_profiles": "- history: keep_last"}
+        channel_id = writer.register_channel(channel.topic, "cdr", schema_id, qos)
+        writer.add_message(channel_id, message.log_time, message.data, message.log_time)
+        writer.finish()
+
+
+def test_nothing_else_is_replaced(vedette, replay, toy_data, toy_model, bag, tmp_path):
+    folder = tmp_path / "theirs"
+    folder.mkdir()
+    shutil.copy(toy_data[1], folder)
+    shutil.copy(bag, folder)
+    (folder / "killed.mcap").write_bytes(bag.read_bytes()[:5000])
+    (folder / "log.jsonl").write_text('{"bag": "a", "stamp": 1}\n')
+    (folder / "utf16.csv").write_text("bag,label\n", "utf-16")
+    table = replay(bag, out="out.csv").read_bytes()
+    (folder / "annotated.csv").write_bytes(table.replace(b"\r\n", b",checked\r\n"))
+    as_recorded_live(replay(bag, out="out.mcap"), folder / "live.mcap")
+    for file in folder.iterdir():
+        before = file.read_bytes()
+        outcome = vedette("replay", toy_model, bag, "--out", file)
+        assert "is not an earlier output of replay" in outcome.err
+        assert file.read_bytes() == before
+
+
+def test_faces_after_the_last_decision_are_kept(toy_model, bag, tmp_path):
+    model = FusionModel.load(toy_model)
+    results = [("a", *result) for result in Replayer(model, model.rig).results(bag)]
+    late = SimpleNamespace(faces=["one"], as_json=lambda: {"camera": "door"})
+    rig, out = model.rig.model_copy(update={"faces": True}), tmp_path / "out.jsonl"
+    find_writer(out)(out, rig, [*results, ("a", results[-1][1] + 1, late)])
+    assert [line["faces"] for line in lines(out)] == [[]] * 39 + [[{"camera": "door"}]]
 
 
 def test_wrong_arguments_name_the_remedy(vedette, toy_data, toy_model, bag, tmp_path):

@@ -1,11 +1,12 @@
 """The `vedette` command. A verb's module is imported only when it runs, so help is instant."""
 
 import io
+import signal
 import sys
 from importlib import import_module
 
 from vedette_core.errors import VedetteError
-from vedette_core.missing import explain_missing
+from vedette_tools.interrupts import exit_on_signals
 
 # Verb: its module in `verbs`, which holds a Typer `app`, and its line in the help.
 VERBS = {
@@ -38,7 +39,16 @@ def _show_overview(arguments: list[str]) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        # The process is ours, so Ctrl-C is to be quiet while Python shuts down, too.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with exit_on_signals():
+        _run(sys.argv[1:] if arguments is None else arguments)
+
+
+def _run(arguments: list[str]) -> None:
+    from vedette_core.missing import explain_missing  # Slow enough for a Ctrl-C to land in.
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -2,15 +2,21 @@
 
 import csv
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
+
+from mcap.reader import make_reader
 
 from fusion_node import messages
 from fusion_node.records import Decision, Event
 from vedette_core.atomic import atomic_path
 from vedette_core.bags import BagWriter, new_message
 from vedette_core.errors import VedetteError
+from vedette_core.own_output import check_replaceable
 from vedette_core.rig import Rig, absolute_topic
 from vedette_core.tables import escape_cell
 from vedette_tools.replay import Result
@@ -19,34 +25,83 @@ from vedette_tools.replay import Result
 Results = Iterable[tuple[str, int, Result]]
 Writer = Callable[[Path, Rig, Results], None]
 
+_FUSED_COLUMNS = ("bag", "stamp", "label", "doc", "conflict")
+_HEALTH_COLUMNS = ("state", "damage", "doc")
+_IMAGE_COLUMNS = ("bag", "stamp", "camera", "x", "y", "width", "height")
 _FACE_COLUMNS = ("track", "status", "name", "similarity")
+_RIG_COLUMN = re.compile(rf"(p|{'|'.join(_HEALTH_COLUMNS)})\(.*\)|names", re.DOTALL)
+_LONGEST_LINE = 2**24
 
 
 def find_writer(path: Path) -> Writer:
-    writers = {".jsonl": _write_jsonl, ".csv": _write_csv, ".mcap": _write_mcap}
-    if path.suffix.lower() not in writers:
-        raise VedetteError(f"{path}: give --out a name that ends in {', '.join(writers)}")
-    return writers[path.suffix.lower()]
+    """The writer for the path's ending. Refuses a path that holds anything but replay's output."""
+    formats = {
+        ".jsonl": (_write_jsonl, _is_own_jsonl),
+        ".csv": (_write_csv, _is_own_csv),
+        ".mcap": (_write_mcap, _is_own_mcap),
+    }
+    if path.suffix.lower() not in formats:
+        raise VedetteError(f"{path}: give --out a name that ends in {', '.join(formats)}")
+    write, is_own = formats[path.suffix.lower()]
+    check_replaceable(path, "an earlier output of replay", is_own)
+    return write
+
+
+def _is_own_jsonl(path: Path) -> bool:
+    with path.open("rb") as file:
+        keys = set(json.loads(file.readline(_LONGEST_LINE)).keys())
+    decision = {*_FUSED_COLUMNS, "probabilities", "sensors", "events"}
+    return keys >= decision or keys >= {"bag", "stamp", "camera", "faces"}
+
+
+def _is_own_csv(path: Path) -> bool:
+    """A column that someone added makes the file theirs."""
+    with path.open(newline="", encoding="utf-8") as file:
+        header = tuple(next(csv.reader(file)))
+    fused, rest = header[: len(_FUSED_COLUMNS)], header[len(_FUSED_COLUMNS) :]
+    if fused == _FUSED_COLUMNS:
+        return bool(rest) and all(map(_RIG_COLUMN.fullmatch, rest))
+    return header == _IMAGE_COLUMNS + _FACE_COLUMNS
+
+
+def _is_own_mcap(path: Path) -> bool:
+    """A live recording of the same topics has another writer, and its publishers' QoS."""
+    from hfr_node.messages import FACES
+
+    with path.open("rb") as file:
+        reader = make_reader(file)
+        library, summary = reader.get_header().library, reader.get_summary()
+    return (
+        "python" in library
+        and summary is not None
+        and {one.name for one in summary.schemas.values()}
+        <= {messages.DECISION, messages.EVENT, FACES}
+        and all(one.metadata == {"offered_qos_profiles": ""} for one in summary.channels.values())
+    )
 
 
 def _lines(rig: Rig, results: Results) -> Iterator[dict[str, Any]]:
     """A line for each decision, with what came since the last. With no fusion, for each image."""
-    events: list[dict[str, Any]] = []
-    faces: list[dict[str, Any]] = []
-    current = None
-    for bag, _, result in results:
-        if bag != current:
-            current, faces = bag, []
-        if isinstance(result, Event):
-            events.append(result.as_json())
-        elif isinstance(result, Decision):
-            seen = {"faces": faces} if rig.faces else {}
-            yield {"bag": bag, **result.as_json(), "events": events, **seen}
-            events, faces = [], []
-        elif not rig.sensors:
-            yield {"bag": bag, **result.as_json()}
-        elif result.faces:
-            faces.append(result.as_json())
+    for bag, of_bag in groupby(results, itemgetter(0)):
+        events: list[dict[str, Any]] = []
+        faces: list[dict[str, Any]] = []
+        line: dict[str, Any] = {}
+        for _, _, result in of_bag:
+            if isinstance(result, Event):
+                events.append(result.as_json())
+            elif isinstance(result, Decision):
+                if line:
+                    yield line
+                seen = {"faces": faces} if rig.faces else {}
+                line = {"bag": bag, **result.as_json(), "events": events, **seen}
+                events, faces = [], []
+            elif not rig.sensors:
+                yield {"bag": bag, **result.as_json()}
+            elif result.faces:
+                faces.append(result.as_json())
+        if line:
+            # A camera may go on after the sensors' last window.
+            yield line | ({"faces": line["faces"] + faces} if faces else {})
 
 
 def _write_jsonl(path: Path, rig: Rig, results: Results) -> None:
@@ -57,25 +112,24 @@ def _write_jsonl(path: Path, rig: Rig, results: Results) -> None:
 
 
 def _decision_rows(rig: Rig, lines: Iterable[dict[str, Any]]) -> Iterator[list[Any]]:
-    fused, health = ("bag", "stamp", "label", "doc", "conflict"), ("state", "damage", "doc")
     yield [
-        *fused,
+        *_FUSED_COLUMNS,
         *(f"p({name})" for name in rig.classes),
-        *(f"{key}({name})" for name in rig.sensors for key in health),
+        *(f"{key}({name})" for name in rig.sensors for key in _HEALTH_COLUMNS),
         *(["names"] if rig.faces else []),
     ]
     for line in lines:
         names = {face["name"] for image in line.get("faces", ()) for face in image["faces"]}
         yield [
-            *(line[key] for key in fused),
+            *(line[key] for key in _FUSED_COLUMNS),
             *line["probabilities"].values(),
-            *(sensor[key] for sensor in line["sensors"].values() for key in health),
+            *(sensor[key] for sensor in line["sensors"].values() for key in _HEALTH_COLUMNS),
             *(["; ".join(sorted(names - {None}))] if rig.faces else []),
         ]
 
 
 def _face_rows(lines: Iterable[dict[str, Any]]) -> Iterator[list[Any]]:
-    yield ["bag", "stamp", "camera", "x", "y", "width", "height", *_FACE_COLUMNS]
+    yield [*_IMAGE_COLUMNS, *_FACE_COLUMNS]
     for line in lines:
         for face in line["faces"]:
             place = [line["bag"], line["stamp"], line["camera"], *face["box"]]
@@ -92,7 +146,7 @@ def _write_csv(path: Path, rig: Rig, results: Results) -> None:
 
 
 def _write_mcap(path: Path, rig: Rig, results: Results) -> None:
-    with BagWriter(path.with_suffix(".mcap")) as bag:
+    with atomic_path(path) as draft, BagWriter(draft) as bag:
         for _, time, result in results:
             if isinstance(result, Decision):
                 topic, kind = messages.DECISION_TOPIC, messages.DECISION

@@ -1,12 +1,11 @@
 """Trains the networks that a model is compared with, on its windows and with its trainer."""
 
-import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from fusion_node.model import FORMAT, KIND
+from fusion_node.model import FusionModel
 from vedette_core.labels import LabelRow
-from vedette_core.model_folder import check_destination
+from vedette_core.own_output import check_replaceable
 from vedette_core.rig import Rig
 from vedette_training.devices import find_device
 from vedette_training.fusion.cutting import cut_windows
@@ -26,13 +25,16 @@ def train_baselines(
 ) -> None:
     """Each goes into `folder`, under its recipe's name, as soon as it is done."""
     for recipe in recipes:
-        check_destination(folder / recipe.name, kind=KIND, format=FORMAT)
+        check_replaceable(folder / recipe.name, "an earlier baseline", _is_baseline)
     folder.mkdir(parents=True, exist_ok=True)
     device = find_device("auto")
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".windows.") as scratch:
-        store = cut_windows(rig, rows, Path(scratch), lambda done, bags: None)
-        survey(store)  # It refuses data that cannot be trained on.
-        for recipe in recipes:
-            on_recipe(recipe.name)
-            model = train_on_windows(store, recipe, seed=seed, device=device, observer=Observer())
-            model.save(folder / recipe.name)
+    store = cut_windows(rig, rows, folder, lambda done, bags: None)
+    survey(store)  # It refuses data that cannot be trained on.
+    for recipe in recipes:
+        on_recipe(recipe.name)
+        model = train_on_windows(store, recipe, seed=seed, device=device, observer=Observer())
+        model.save(folder / recipe.name)
+
+
+def _is_baseline(folder: Path) -> bool:
+    return FusionModel.load(folder).calibration.recipe == folder.name

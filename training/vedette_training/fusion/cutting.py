@@ -13,6 +13,7 @@ from fusion_node.front_end import Layout, choose_layout
 from fusion_node.rig_windows import RigWindows
 from fusion_node.windows import Window
 from vedette_core.bags import Bag
+from vedette_core.bags.fingerprint import fingerprint
 from vedette_core.errors import MessageError, VedetteError
 from vedette_core.labels import LabelIndex, LabelRow
 from vedette_core.rig import Rig
@@ -59,6 +60,7 @@ def cut_windows(
     blanks = [np.zeros(layout.shape, np.float32) for layout in layouts.values()]
     kept: list[LabelRow] = []
     present, coverage, runs, notes = [], [], [], []
+    stretches: dict[str, dict[str, list[tuple[float, float]]]] = {}
     run = 0
     with ExitStack() as stack:
         # The files have no names, so a kill leaves nothing behind.
@@ -94,6 +96,10 @@ def cut_windows(
                     coverage.append([estimate.coverage for estimate in frame.estimates])
                 notes += bag.warnings
                 length = (bag.end_ns - bag.start_ns) / SECOND
+                content = fingerprint(bag, rig)
+            for row in labelled:
+                spans = stretches.setdefault(row.split, {}).setdefault(content, [])
+                spans.append((row.span[0], min(row.span[1], length)))
             notes += [
                 f"labels row {row.line}: no {rig.window:g} s window fits from {row.span[0]:g} "
                 f"to {min(row.span[1], length):g} s of {path}, which lasts {length:g} s"
@@ -118,4 +124,5 @@ def cut_windows(
         groups=np.array([row.group for row in kept]),
         runs=np.array(runs),
         notes=notes,
+        stretches=stretches,
     )

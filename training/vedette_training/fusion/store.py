@@ -16,6 +16,7 @@ class WindowStore:
 
     `values` holds a memory map for each sensor, zero where `present[n, sensor]` is false.
     `runs` numbers the unbroken stretches of windows, and `notes` says what was unusable.
+    `stretches[split][fingerprint]` lists the labelled (start, end) of a bag that gave windows.
     """
 
     rig: Rig
@@ -28,6 +29,7 @@ class WindowStore:
     groups: Array
     runs: Ints
     notes: list[str]
+    stretches: dict[str, dict[str, list[tuple[float, float]]]]
 
     def rows(self, split: str) -> Ints:
         return np.flatnonzero(self.splits == split)

@@ -73,6 +73,7 @@ def train_on_windows(
         "recipe": asdict(recipe),
         "seed": seed,
         "groups": groups,
+        "stretches": store.stretches,
         "best_epoch": fitted.best_epoch,
         "convolves": [getattr(one, "convolves", True) for one in fitted.network.generators],
         "validation": _validate(model, fitted, store),

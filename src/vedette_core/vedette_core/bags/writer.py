@@ -21,7 +21,7 @@ FLUSH_INTERVAL_S = 0.5
 
 
 class BagWriter:
-    """A lone file if `path` ends in .mcap, and otherwise a rosbag2 folder.
+    """A lone file if `path` ends in .mcap, and otherwise a rosbag2 folder. It replaces nothing.
 
     The bag appears when it is closed, whole or not at all. A `live` bag is written in place and
     reaches the disk twice a second, so that a kill loses little; call `flush` from a timer to
@@ -40,7 +40,8 @@ class BagWriter:
         self._flushed = time.monotonic()
         self._is_lone = path.suffix.lower() == ".mcap"
         self._file_name = f"{path.name}_0.mcap"
-        self._check_destination()
+        if path.exists() and (self._is_lone or not path.is_dir() or any(path.iterdir())):
+            raise VedetteError(f"{path} already exists; choose another name for the bag")
         with ExitStack() as resources:
             self._draft = path if live else resources.enter_context(atomic_path(path))
             file = self._draft if self._is_lone else self._draft / self._file_name
@@ -82,15 +83,6 @@ class BagWriter:
         os.fsync(self._file.fileno())
         self._write_metadata()
         self._flushed = time.monotonic()
-
-    def _check_destination(self) -> None:
-        if self._is_lone or not self.path.is_dir():
-            taken = self.path.exists() and (self._live or self.path.is_dir() or not self._is_lone)
-        else:
-            replaceable = set() if self._live else {METADATA, self._file_name}
-            taken = any(file.name not in replaceable for file in self.path.iterdir())
-        if taken:
-            raise VedetteError(f"{self.path} already exists; choose another name for the bag")
 
     def _add_channel(self, topic: str, type_name: str) -> int:
         if type_name not in self._schemas:

@@ -28,7 +28,7 @@ class Methods:
         self, models: Mapping[str, FusionModel], subspaces: Mapping[str, Subspace]
     ) -> None:
         model = models[VEDETTE]
-        self.models, self._subspaces = models, subspaces
+        self.models, self.subspaces = models, subspaces
         self._deciders = {name: Decider(one) for name, one in models.items()}
         self._oracle, self._fixed = Decider(model), Decider(model, adaptive=False)
         self._sensors = list(model.rig.sensors)
@@ -58,7 +58,7 @@ class Methods:
         }
         for name, own in list(by_model.items())[1:]:
             labels[name] = self._deciders[name].weigh(own).labels[scored]
-        for name, subspace in self._subspaces.items():
+        for name, subspace in self.subspaces.items():
             hidden, status = by_model[subspace.source].hidden, by_model[subspace.source].status
             heard = status[scored] == OK
             labels[name] = np.where(heard.any(1), subspace.classify(hidden[scored], heard), UNKNOWN)

@@ -1,17 +1,18 @@
 """From a model and labelled bags to report.json and report.html."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fusion_node.model import FusionModel
 from vedette_core.atomic import atomic_path
 from vedette_core.errors import VedetteError
+from vedette_core.own_output import check_replaceable
 from vedette_tools.evaluation.accuracy import AccuracyTally
 from vedette_tools.evaluation.detection import DetectionTally
+from vedette_tools.evaluation.leakage import seen_in_training
 from vedette_tools.evaluation.methods import Methods
 from vedette_tools.evaluation.outcome import VEDETTE
 from vedette_tools.evaluation.page import render_page
@@ -32,7 +33,8 @@ def evaluate(
     accuracy = None
     detection = DetectionTally(rig, trials, len(groups), study.seed)
     timelines = Timelines(rig, trials)
-    notes = _seen_in_training(methods.models, groups)
+    notes = seen_in_training(methods.models, study)
+    notes += _left_out(study, methods)
     recordings = 0
     for outcome, remarks in run_study(study, methods, jobs):
         notes += remarks
@@ -82,20 +84,35 @@ def evaluate(
     return report | {"targets": judge_targets(accuracy, report)}
 
 
+def _left_out(study: Study, methods: Methods) -> list[str]:
+    notes = []
+    if len(study.by_bag) == 1 and study.needs_donors:
+        notes.append("The fault `wrong` is left out: it needs a second bag in the split.")
+    if len(methods.subspaces) == 1:
+        notes.append(
+            "Canonical correlation, discriminant analysis and dictionary learning are left out: "
+            "the sensors have too many features."
+        )
+    return notes
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse a place where the report would replace anything but an earlier one."""
+    if folder.is_file():
+        raise VedetteError(f"{folder} is a file; give a folder for the report")
+    kind = "an earlier report of evaluate"
+    check_replaceable(
+        folder / "report.json",
+        kind,
+        lambda file: json.loads(file.read_bytes()).keys() >= {"format", "targets", "half_broken"},
+    )
+    check_replaceable(
+        folder / "report.html", kind, lambda file: b"<title>Vedette evaluation" in file.read_bytes()
+    )
+
+
 def write_report(report: Mapping[str, Any], folder: Path) -> None:
     with atomic_path(folder) as draft:
         draft.mkdir()
         (draft / "report.json").write_text(json.dumps(report, indent=1, allow_nan=False) + "\n")
         (draft / "report.html").write_text(render_page(report), "utf-8", "replace")
-
-
-def _seen_in_training(models: Mapping[str, FusionModel], groups: Sequence[str]) -> list[str]:
-    notes = []
-    for name, model in models.items():
-        for split, used in model.training.get("groups", {}).items():
-            if seen := sorted(set(used) & set(groups)):
-                notes.append(
-                    f"{name} had {len(seen)} of these groups, such as {seen[0]!r}, as its "
-                    f"{split} data, so its scores are too high."
-                )
-    return notes

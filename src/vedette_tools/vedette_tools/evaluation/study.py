@@ -3,7 +3,9 @@
 import os
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import joblib
@@ -19,6 +21,7 @@ from vedette_tools.evaluation.methods import Methods
 from vedette_tools.evaluation.outcome import VEDETTE, Outcome
 from vedette_tools.evaluation.plan import Trial
 from vedette_tools.evaluation.recording import Networks, Recording
+from vedette_tools.workers import map_in_workers
 
 # A process loads the networks once for this many bags.
 _BAGS_IN_A_TASK = 4
@@ -45,6 +48,10 @@ class Study:
     def groups(self) -> list[str]:
         return sorted({row.group for rows in self.by_bag.values() for row in rows})
 
+    @property
+    def needs_donors(self) -> bool:
+        return any(trial.condition and trial.condition.kind == "wrong" for trial in self.trials)
+
 
 def rows_by_bag(rows: Iterable[LabelRow], split: str, path: Path) -> dict[Path, list[LabelRow]]:
     by_bag: dict[Path, list[LabelRow]] = {}
@@ -63,10 +70,10 @@ def run_study(study: Study, methods: Methods, jobs: int | None) -> Iterator[Resu
     """In the order of the bags, and the same for any number of processes."""
     paths = list(study.by_bag)
     tasks = [paths[at : at + _BAGS_IN_A_TASK] for at in range(0, len(paths), _BAGS_IN_A_TASK)]
-    jobs = min(len(tasks), jobs or min(joblib.cpu_count(), _MOST_JOBS))
-    parallel = joblib.Parallel(jobs, return_as="generator", max_nbytes=None)
-    for results in parallel(joblib.delayed(_run_bags)(study, methods, task) for task in tasks):
-        yield from results
+    jobs = jobs or min(joblib.cpu_count(), _MOST_JOBS)
+    with closing(map_in_workers(partial(_run_bags, study, methods), tasks, jobs)) as answers:
+        for results in answers:
+            yield from results
 
 
 def _run_bags(study: Study, methods: Methods, paths: Sequence[Path]) -> list[Result]:
@@ -80,7 +87,7 @@ def _run_bag(study: Study, methods: Methods, networks: Networks, path: Path) -> 
     # Each bag has its own noise, which stays the same when other bags come and go.
     seed = zlib.crc32(os.fsencode(f"{study.seed}:{name}"))
     donors = {}
-    if any(trial.condition and trial.condition.kind == "wrong" for trial in study.trials):
+    if study.needs_donors:
         layouts = methods.models[VEDETTE].layouts
         shapes = {sensor: layout.source for sensor, layout in layouts.items()}
         donors = find_donors(path, study.by_bag, study.rig, shapes, np.random.default_rng(seed))

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vedette_core.errors import VedetteError
 from vedette_tools.verbs import new_app
 
 if TYPE_CHECKING:
@@ -71,8 +70,7 @@ def evaluate(
     from vedette_tools.evaluation.study import Study, rows_by_bag
     from vedette_tools.evaluation.terminal import print_report
 
-    if out.is_file():
-        raise VedetteError(f"{out} is a file; give a folder for the report")
+    report.check_destination(out)
     ours = FusionModel.load(model)
     wired = ours.rig_for(rig)
     rows = load_labels(labels, wired.classes)

@@ -36,10 +36,10 @@ def replay(
     from vedette_tools.replay import Replayer
     from vedette_tools.replay_output import find_writer
 
-    write = find_writer(out)
     for bag in bags:
         if out.resolve().is_relative_to(Path(bag).resolve()) and out.suffix.lower() == ".mcap":
             raise VedetteError(f"--out {out} would alter the bag {bag}; choose another path")
+    write = find_writer(out)
     if model.suffix.lower() in (".yaml", ".yml") and not model.is_dir():
         loaded, wiring = None, load_rig(model)
         if wiring.sensors or not wiring.faces:

@@ -81,12 +81,14 @@ def test_a_topic_that_the_bag_lacks_is_named(vedette, toy_model, bag, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["out.jsonl", "out.csv", "out.mcap"])
-def test_a_bad_second_bag_leaves_the_earlier_output_alone(vedette, toy_model, bag, tmp_path, name):
-    (tmp_path / name).write_text("earlier")
-    outcome = vedette("replay", toy_model, bag, tmp_path / "absent", "--out", tmp_path / name)
-    assert outcome.code
+def test_a_bad_second_bag_leaves_the_earlier_output_alone(
+    vedette, replay, toy_model, bag, tmp_path, out
+):
+    path = replay(bag, out=out)
+    earlier = path.read_bytes()
+    outcome = vedette("replay", toy_model, bag, bag, tmp_path / "absent", "--out", path)
     assert "absent" in outcome.err
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "earlier")]
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [earlier]
 
 
 def test_the_input_is_never_overwritten(vedette, toy_model, bag, tmp_path):

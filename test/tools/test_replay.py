@@ -82,9 +82,9 @@ def test_a_topic_that_the_bag_lacks_is_named(vedette, toy_model, bag, tmp_path):
 
 @pytest.mark.parametrize("name", ["out.jsonl", "out.csv", "out.mcap"])
 def test_a_bad_second_bag_leaves_the_earlier_output_alone(
-    vedette, replay, toy_model, bag, tmp_path, out
+    vedette, replay, toy_model, bag, tmp_path, name
 ):
-    path = replay(bag, out=out)
+    path = replay(bag, out=name)
     earlier = path.read_bytes()
     outcome = vedette("replay", toy_model, bag, bag, tmp_path / "absent", "--out", path)
     assert "absent" in outcome.err

@@ -7,7 +7,7 @@ import pytest
 from vedette_core.bags import message_type, new_header, new_message
 from vedette_core.errors import MessageError
 from vedette_core.rig import Sensor
-from vedette_core.samples import OtherJointsError, sample_reader, sample_writer, stamp_ns
+from vedette_core.samples import OtherPublisherError, sample_reader, sample_writer, stamp_ns
 
 XYZ = {"x": 1.0, "y": 2.0, "z": 3.0}
 JOINTS = {"name": ["wrist", "arm.1"], "position": [1, 2], "velocity": [3, 4]}
@@ -88,11 +88,11 @@ def test_joints_are_followed_by_name_and_other_publishers_are_told_apart():
     read = sample_reader(sensor)
     reordered = new_message(sensor.type, name=["arm.1", "wrist"], position=[2, 1])
     assert read(message) == read(reordered)
-    with pytest.raises(OtherJointsError):
+    with pytest.raises(OtherPublisherError):
         read(new_message(sensor.type, name=["gripper"], position=[0]))
     with pytest.raises(MessageError, match=r"no joint 'arm\.1'") as caught:
         read(new_message(sensor.type, name=["wrist"], position=[0]))
-    assert not isinstance(caught.value, OtherJointsError)
+    assert not isinstance(caught.value, OtherPublisherError)
 
 
 def test_publishers_that_share_a_topic_need_named_joints():
@@ -115,7 +115,7 @@ def test_a_list_that_grows_is_not_cut_to_fit():
 def test_another_publisher_may_come_first():
     sensor, message = make("sensor_msgs/JointState", ["position.wrist"], **JOINTS)
     read = sample_reader(sensor)
-    with pytest.raises(OtherJointsError):
+    with pytest.raises(OtherPublisherError):
         read(new_message(sensor.type, name=["gripper"], position=[0]))
     assert list(read(message)) == [1]
 
@@ -125,7 +125,7 @@ def test_a_joint_that_never_comes_is_a_fault():
     read = sample_reader(sensor)
     with pytest.raises(MessageError, match="did you mean 'wrist'"):
         for _ in range(50):
-            with suppress(OtherJointsError):
+            with suppress(OtherPublisherError):
                 read(message)
 
 

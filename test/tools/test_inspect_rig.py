@@ -51,6 +51,7 @@ def write_mixed_bag(path, seed):
     send("/joints", JOINTS, every(5), joints("arm.1", "7"))
     send("/joints", JOINTS, every(20), joints("grip"))
     send("/joints", JOINTS, every(2), joints("arm.1", "wrist"))
+    send("/joints", JOINTS, every(0.5) + 1.9, joints("mast"))
     send("/shared", HEAT, every(10), heat, frame_id="left")
     send("/shared", HEAT, every(4) + 0.01, heat, lambda time: START + time - 60)
     send("/renamed", HEAT, every(10)[:100], heat, frame_id="old")
@@ -93,7 +94,7 @@ def test_each_topic_gives_a_sensor_that_trains_or_a_reason(vedette, tmp_path, se
     assert {name: sensor.rate for name, sensor in rig.sensors.items()} == pytest.approx(
         {"burst": 100, "batch": 50, "outages": 20, "renamed": 10, "shared_left": 10, "shared": 4}
         | {"joints_7": 5, "joints_arm_1": 7, "joints_grip": 20, "joints_wrist": 2}
-        | {"Null": 10, "null_2": 0.2, "stuck": 10, "some_zero": 10},
+        | {"joints_mast": 0.5, "Null": 10, "null_2": 0.2, "stuck": 10, "some_zero": 10},
         rel=0.01,
     )
     reasons = {"/slow": "too few", "/once": "too few", "/nan": "NaN", "/flaky": "NaN"}
@@ -132,3 +133,5 @@ def test_training_names_why_a_sensor_is_unusable(tmp_path, sensor, cause):
 def test_a_rig_names_video_as_video(name):
     with pytest.raises(ValueError, match="is video"):
         Rig(sensors={"camera": {"topic": "camera", "type": name, "rate": 30}})
+    with pytest.raises(ValueError, match="is video"):
+        Rig(faces={"cameras": {"front": {"topic": "camera", "type": name}}})

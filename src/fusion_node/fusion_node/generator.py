@@ -48,6 +48,7 @@ class Generator:
         self._windower = Windower(rig, name, model.layouts[name])
         self._encoder = Encoder(model, name, device)
         self.counts = self._windower.counts
+        self.reject = self._windower.reject
 
     @property
     def deadline_ns(self) -> int | None:

@@ -17,7 +17,7 @@ from fusion_node.timing import Timing
 from vedette_core.arrays import Floats
 from vedette_core.errors import MessageError
 from vedette_core.rig import Rig
-from vedette_core.samples import OtherJointsError, check_publisher, sample_reader, stamp_ns
+from vedette_core.samples import OtherPublisherError, check_publisher, sample_reader, stamp_ns
 from vedette_core.units import SECOND, to_ns
 
 _USE_ARRIVAL = "mend the driver, or set `stamp: arrival` for this sensor"
@@ -93,12 +93,12 @@ class Windower:
             unused = self._is_camera and not self._needs_frame(stamp + self._offset)
             values = None if unused else self._read(message)
             self._check_one_source(message)
-        except OtherJointsError as error:
+        except OtherPublisherError as error:
             self._skipped = f" for this sensor; one was skipped: {error}"
             return []
         except MessageError as error:
             self.counts.received += 1
-            self._reject(str(error), arrival_ns, stamp + self._offset if stamp else None)
+            self.reject(str(error), arrival_ns, stamp + self._offset if stamp else None)
             return []
         return self.push_sample(stamp, arrival_ns, values)
 
@@ -106,7 +106,7 @@ class Windower:
         """As `push`, for a message's stamp and decoded values."""
         self.counts.received += 1
         if stamp == 0 and arrival_ns > self._jump:
-            self._reject(f"header stamps are zero; {_USE_ARRIVAL}", arrival_ns)
+            self.reject(f"header stamps are zero; {_USE_ARRIVAL}", arrival_ns)
             return []
         stamp += self._offset
         end = self._end
@@ -152,7 +152,7 @@ class Windower:
         try:
             last = self._buffer.add(stamp, values)
         except MessageError as error:
-            self._reject(str(error), arrival_ns, stamp)
+            self.reject(str(error), arrival_ns, stamp)
             return []
         if last is None:
             self.counts.dropped += 1
@@ -189,7 +189,7 @@ class Windower:
             self._seen = True
             return self._accept(stamp, arrival_ns, values, self._end)
         if self._strays and stamp == self._strays[-1][0]:
-            self._reject(f"header stamps do not advance; {_USE_ARRIVAL}", arrival_ns)
+            self.reject(f"header stamps do not advance; {_USE_ARRIVAL}", arrival_ns)
             return []
         if self._strays and not 0 < stamp - self._strays[-1][0] < self._memory + self._jump:
             self._drop_strays()
@@ -216,7 +216,8 @@ class Windower:
         self._fault = self._strayed_at = None
         self._buffer.clear()
 
-    def _reject(self, reason: str, arrival_ns: int, stamp: int | None = None) -> None:
+    def reject(self, reason: str, arrival_ns: int, stamp: int | None = None) -> None:
+        """Count a message as invalid, and give `reason` for the windows that hold it."""
         self.counts.invalid += 1
         if self._end is None:
             self._restart(arrival_ns)
@@ -253,7 +254,7 @@ class Windower:
             if is_short and self._strayed_at is not None and self._strayed_at > end - self._length:
                 return without_values("invalid", f"header stamps jump about; {_USE_ARRIVAL}")
             if samples is None:
-                silence = (end - self.newest_ns) / SECOND
+                silence = max(end - self.newest_ns, 0) / SECOND
                 return without_values("stale", f"no message for {silence:.0f} s")
             if coverage < self._sensor.min_coverage:
                 return without_values("stale", f"only {coverage:.0%} of the window arrived")

@@ -16,6 +16,7 @@ from vedette_core.settings_types import (
     absolute_topic,
     check_distinct,
 )
+from vedette_core.video import is_video_type, video_problem
 
 Modality = Literal["visible", "thermal", "near_infrared", "sketch", "low_resolution"]
 Palette = Literal[
@@ -67,6 +68,8 @@ class Camera(Settings):
 
     @model_validator(mode="after")
     def _keys_suit_the_camera(self) -> "Camera":
+        if is_video_type(self.type):
+            raise ValueError(video_problem(self.type))
         if self.type not in (IMAGE, COMPRESSED_IMAGE):
             raise ValueError(f"`type` must be {IMAGE} or {COMPRESSED_IMAGE}")
         if self.palette != "white_hot" and self.modality != "thermal":

@@ -38,7 +38,7 @@ RANGERS = {
 }
 
 
-class OtherJointsError(MessageError):
+class OtherPublisherError(MessageError):
     """The message comes from another publisher on a shared topic. It is no fault: skip it."""
 
 
@@ -68,13 +68,15 @@ def sample_reader(sensor: Sensor) -> Reader:
 
 
 def check_publisher(sensor: Sensor, message: Any) -> None:
-    """Raise OtherJointsError if the sensor names a `frame_id`, and the message has another."""
+    """Raise OtherPublisherError if the sensor names a `frame_id`, and the message has another."""
     if sensor.frame_id is None:
         return
     if not hasattr(message, "header"):
         raise MessageError(f"a {sensor.type} has no header; remove `frame_id`")
     if (found := message.header.frame_id) != sensor.frame_id:
-        raise OtherJointsError(f"its frame_id is {found!r}, and the rig says {sensor.frame_id!r}")
+        raise OtherPublisherError(
+            f"its frame_id is {found!r}, and the rig says {sensor.frame_id!r}"
+        )
 
 
 def _reader_of_kind(sensor: Sensor) -> Reader:
@@ -135,7 +137,7 @@ def _number_reader(sensor: Sensor) -> Reader:
                 first_ns = first_ns or stamp
                 # A much faster publisher uses up the count before this one's turn has come.
                 is_early = patience > 0 or 0 < stamp - first_ns < patience_ns
-                raise OtherJointsError(*error.args) if is_early else error from None
+                raise OtherPublisherError(*error.args) if is_early else error from None
         try:
             return get(message)
         except (AttributeError, IndexError) as error:
@@ -189,7 +191,7 @@ def _joint_getter(sensor: Sensor, paths: list[Path]) -> Reader:
             if not is_explicit and not wanted.issuperset(message.name):
                 raise MessageError("its messages list different joints; name yours in `fields`")
             if wanted.isdisjoint(message.name):
-                raise OtherJointsError("the message has none of this sensor's joints")
+                raise OtherPublisherError("the message has none of this sensor's joints")
             places = [(str(array), joint_index(message, str(joint))) for array, joint in paths]
             names = list(message.name)
         return [getattr(message, array)[index] for array, index in places]

@@ -20,7 +20,7 @@ from vedette_core.losses import LossCounter
 from vedette_core.missing import explain_missing
 from vedette_core.programs import require_ros
 from vedette_core.rig import Rig, Sensor, load_rig
-from vedette_core.samples import OtherJointsError, sample_reader, stamp_ns
+from vedette_core.samples import OtherPublisherError, sample_reader, stamp_ns
 from vedette_core.units import SECOND
 
 _RATE_TOLERANCE = 0.2
@@ -127,7 +127,7 @@ class TopicSurvey:
             values = np.asarray(self._read(message))
             samples = len(values) if self.sensor.kind == "waveform" else 1
             self._check_values(values)
-        except OtherJointsError:
+        except OtherPublisherError:
             return False
         except MessageError as error:
             self.error = str(error)
@@ -168,7 +168,9 @@ class TopicSurvey:
 
     def _faults(self, rig: Rig, lost: int) -> Iterator[Finding]:
         if not self._arrivals:
-            yield Finding("problem", self.name, "no message has its joints; mend `fields`")
+            yield Finding(
+                "problem", self.name, "no message has its joints or frame_id; mend the rig"
+            )
             return
         if self.error:
             yield Finding("problem", self.name, self.error)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from vedette_core.errors import VedetteError
 
@@ -38,7 +38,7 @@ def map_in_workers(
                     for pipe, (index, task) in zip(idle, unsent, strict=False):
                         pipe.send((function, task))
                         busy[pipe] = index
-                    idle = wait(list(busy))
+                    idle = cast(list[Any], wait(list(busy)))
                     done |= {busy.pop(pipe): pipe.recv() for pipe in idle}
             except (EOFError, OSError):
                 raise VedetteError(
@@ -58,18 +58,33 @@ def _worker() -> Iterator[Connection]:
     process = context.Process(target=_serve, args=(theirs,), daemon=True)
     resource_tracker.ensure_running()  # Or `start` would, and it unblocks SIGINT.
     # Ctrl-C reaches the workers too. They inherit the mask, so none hears it even as it starts.
+    with ExitStack() as ending:
+        with theirs, _interrupts_put_off():
+            process.start()
+            ending.enter_context(ours)
+            ending.callback(process.join)
+            ending.callback(process.kill)
+        yield ours
+
+
+@contextmanager
+def _interrupts_put_off() -> Iterator[None]:
+    """A mask is not enough: another thread can take the signal, and this one then raises."""
+    caught: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, _: caught.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        if callable(signal.getsignal(number))
+    }
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
-        with theirs:
-            process.start()
+        yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-    with ours:
-        try:
-            yield ours
-        finally:
-            process.kill()
-            process.join()
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if caught:
+            signal.raise_signal(caught[0])
 
 
 def _serve(pipe: Connection) -> None:

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -34,7 +33,10 @@ def find_layout(rig: Rig, name: str, bags: Sequence[Path]) -> Layout:
         with Bag(path) as bag:
             if sensor.bag_topic not in bag.topics:
                 continue
-            for _, _, message in islice(bag.messages([sensor.bag_topic]), _EXAMPLES):
+            for _, _, message in bag.messages([sensor.bag_topic]):
+                # Only usable messages count: a faster publisher may share the topic.
+                if layouts.total() == _EXAMPLES:
+                    break
                 try:
                     example = np.asarray(read(message))
                     if example.size:

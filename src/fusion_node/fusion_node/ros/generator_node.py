@@ -67,7 +67,6 @@ class GeneratorNode(ModelNode):
         self._latest: Estimate | None = None
         self._arrival_ns: int | None = None
         self._latency_s: float | str = 0.0
-        self._unreadable = 0
 
     @property
     def deadline_ns(self) -> int | None:
@@ -96,7 +95,7 @@ class GeneratorNode(ModelNode):
             "received": counts.received,
             "dropped": self._inlet.losses.figure(counts.dropped),
             "late": counts.late,
-            "invalid": counts.invalid + self._unreadable,
+            "invalid": counts.invalid,
         }
         return [
             Status("OK", "active", {"model": self.model.id}),
@@ -114,8 +113,8 @@ class GeneratorNode(ModelNode):
         try:
             message = self._decode(cdr)
         except MessageError as error:
-            self._unreadable += 1
             fix = f"its publisher may have another definition of {self._sensor.type}"
+            self._generator.reject(f"{error}; {fix}", arrival_ns)
             self.get_logger().error(f"{error}; {fix}", throttle_duration_sec=30)
             return True
         received = self._generator.counts.received

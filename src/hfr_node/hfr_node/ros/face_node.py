@@ -13,12 +13,11 @@ from hfr_node.records import Sighting
 from hfr_node.stream import FaceStream
 from vedette_core.names import topic_token
 from vedette_core.ros import vision
-from vedette_core.ros.diagnostics import Level, RateMeter, Status
+from vedette_core.ros.diagnostics import Level, RateMeter, Status, seconds_between
 from vedette_core.ros.node import ManagedNode
 from vedette_core.ros.pump import Inlet
 from vedette_core.ros.topics import message_class, new_message
 from vedette_core.settings_types import IMAGE
-from vedette_core.units import SECOND
 
 _FACES_QOS = QoSProfile(depth=10)
 _PICTURE_QOS = QoSProfile(depth=1)
@@ -33,7 +32,7 @@ class _Wiring:
     annotated: Any
     detections: Any
     rate: RateMeter = field(default_factory=RateMeter)
-    latency_ns: int = 0
+    latency: float | str = 0.0
 
 
 class FaceNode(ManagedNode):
@@ -113,7 +112,7 @@ class FaceNode(ManagedNode):
         message = faces_message(new_message, sighting)
         wiring.faces.publish(message)
         arrival_ns = self._stream.feeds[sighting.camera].arrival_ns or 0
-        wiring.latency_ns = (self.now_ns() or arrival_ns) - arrival_ns
+        wiring.latency = seconds_between(arrival_ns, self.now_ns())
         if wiring.detections and wiring.detections.get_subscription_count():
             wiring.detections.publish(vision.detections(message))
         if wiring.annotated.get_subscription_count():
@@ -137,9 +136,9 @@ class FaceNode(ManagedNode):
             "state": state,
             "reason": reason,
             "rate": wiring.rate.read(feed.counts.processed, now_ns),
-            "age": "" if feed.arrival_ns is None else max(0, now_ns - feed.arrival_ns) / SECOND,
+            "age": seconds_between(feed.arrival_ns, now_ns),
             "dropped": wiring.inlet.losses.figure(feed.counts.dropped),
-            "latency": wiring.latency_ns / SECOND,
+            "latency": wiring.latency,
             "threshold": "" if threshold is None else threshold,
             "calibration": caveat or "supported by the data",
         }

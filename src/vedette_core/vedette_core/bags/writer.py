@@ -46,7 +46,7 @@ class BagWriter:
             self._draft = path if live else resources.enter_context(atomic_path(path))
             file = self._draft if self._is_lone else self._draft / self._file_name
             file.parent.mkdir(parents=True, exist_ok=True)
-            self._file = resources.enter_context(file.open("wb"))
+            self._file = resources.enter_context(file.open("xb"))
             self._mcap = Writer(self._file)
             self._mcap.start(profile="ros2")
             resources.callback(self._finish)

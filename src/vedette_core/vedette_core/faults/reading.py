@@ -12,7 +12,7 @@ from vedette_core.bags import Bag
 from vedette_core.errors import MessageError, VedetteError
 from vedette_core.faults.samples import Samples, Storage
 from vedette_core.rig import Sensor
-from vedette_core.samples import OtherJointsError, sample_reader, stamp_ns
+from vedette_core.samples import OtherPublisherError, sample_reader, stamp_ns
 
 PIECE_VALUES = 1_000_000
 # A donor is read until it has either of these.
@@ -39,7 +39,7 @@ class _Collector:
     def add(self, arrival_ns: int, message: Any) -> list[Samples | Unreadable]:
         try:
             values = self._read(message)
-        except OtherJointsError:
+        except OtherPublisherError:
             return []
         except MessageError:
             return [*self.flush(), Unreadable(arrival_ns, message)]

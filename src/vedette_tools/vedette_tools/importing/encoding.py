@@ -35,14 +35,14 @@ class Encoder:
         self._type = message_type(sensor.type)
         if sensor.kind == "waveform":
             return
+        header = {"header": new_header(0, sensor.frame_id)} if sensor.frame_id else {}
         if shape:
             pixels = np.zeros(4 * columns, np.uint8)
-            self._message = self._type.new(
-                height=shape[0], width=shape[1], encoding="32FC1", step=4 * shape[1], data=pixels
-            )
+            size = {"height": shape[0], "width": shape[1], "step": 4 * shape[1]}
+            self._message = self._type.new(**header, **size, encoding="32FC1", data=pixels)
             self._slots = [(self._offset(("data",)), np.dtype("<f4"), columns)]
         else:
-            self._message = self._type.new()
+            self._message = self._type.new(**header)
             _make_room(self._message, sensor, columns)
             self._slots = [self._slot(path) for path in self._contiguous_paths()]
             if (channels := sum(count for _, _, count in self._slots)) != columns:
@@ -68,7 +68,7 @@ class Encoder:
         ends = np.append(starts[1:], len(values))
         blocks = (
             self._type.new(
-                header=new_header(stamps_ns[start]),
+                header=new_header(stamps_ns[start], self._sensor.frame_id or ""),
                 rate=rate,
                 channels=values.shape[1],
                 data=values[start:end],

@@ -36,7 +36,7 @@ environment:
 	@touch $(VENV)/.runtime
 
 demo: $(WORKSPACE)
-	@$(SOURCED) python -m vedette_tools.demo
+	@$(SOURCED) python -m vedette_tools.verbs.demo
 
 test: build lint
 	$(SOURCED) $(FACE_FILES) && python -m pytest $(PYTEST_ARGS)

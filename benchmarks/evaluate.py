@@ -11,13 +11,13 @@ import harness
 from threadpoolctl import threadpool_limits
 
 from fusion_node.model import FusionModel
-from fusion_node.pipeline import Pipeline
+from fusion_node.offline.pipeline import Pipeline
 from fusion_node.simulation import PERIMETER
 from fusion_node.simulation.bags import write_data_set
 from vedette_core.bags import Bag
 from vedette_core.resources import DEMO_MODEL
 from vedette_tools.cli import main as vedette
-from vedette_tools.evaluation.plan import EVERY_FAULT, plan_trials
+from vedette_tools.evaluation.trials.conditions import EVERY_FAULT, plan_trials
 
 # Name: runs, and the seconds in each.
 SIZES = {"5 minutes": (5, 60), "50 minutes": (50, 60), "one run of 25 minutes": (1, 1500)}

@@ -16,17 +16,17 @@ import cv2
 import numpy as np
 from harness import Row, interleaved, save
 
-from hfr_node.backbone import Backbone, unit
-from hfr_node.enrolment import enrol
-from hfr_node.frames import Frame
-from hfr_node.gallery import Gallery
-from hfr_node.model import FaceModel
-from hfr_node.pretrained import YUNET
-from hfr_node.recogniser import Recogniser
-from hfr_node.stream import FaceStream
+from hfr_node.detection.frames import Frame
+from hfr_node.embedding.backbone import Backbone, unit
+from hfr_node.embedding.model import FaceModel
+from hfr_node.identity.enrolment import enrol
+from hfr_node.identity.gallery import Gallery
+from hfr_node.identity.recogniser import Recogniser
+from hfr_node.networks.pretrained import YUNET
+from hfr_node.streaming.stream import FaceStream
 from support import face_scenes as scenes
-from vedette_core.cameras import Camera
-from vedette_core.rig import Rig
+from vedette_core.config.cameras import Camera
+from vedette_core.config.rig import Rig
 from vedette_training.faces.pairing.build import Source, build_pairs
 
 VGA, FULL_HD = (640, 480), (1920, 1080)

@@ -16,7 +16,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from rosbags.typesys import Stores, get_typestore
 
 from vedette_core.bags import Bag, new_message
-from vedette_core.samples import stamp_ns
+from vedette_core.messages.samples import stamp_ns
 from vedette_tools.importing.convert import import_recordings
 from vedette_tools.verbs.inspect import inspect
 

@@ -17,10 +17,10 @@ from harness import Row, save
 from live_parts import imu_rig
 
 from fusion_node.model import FusionModel
-from vedette_core import programs
-from vedette_core.plan import Launch
+from vedette_core.launch import programs
+from vedette_core.launch.command import Launch
+from vedette_core.messages.samples import stamp_ns
 from vedette_core.resources import DEMO_MODEL
-from vedette_core.samples import stamp_ns
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
 from support.hosts import TwoHosts

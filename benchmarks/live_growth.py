@@ -13,9 +13,9 @@ from rclpy.serialization import serialize_message
 from fusion_node.messages import header
 from fusion_node.model import FusionModel
 from live import CPU, PARTS, Graph, loads, megabytes, start, until
-from vedette_core import programs
+from vedette_core.config.rig import IMAGE
+from vedette_core.launch import programs
 from vedette_core.resources import DEMO_MODEL
-from vedette_core.rig import IMAGE
 from vedette_core.ros.topics import message_class, new_message
 
 RATE = 20

@@ -15,12 +15,12 @@ from fusion_node.model import FusionModel
 from fusion_node.simulation import SCENARIOS
 from fusion_node.simulation.bags import write_data_set
 from vedette_core.bags import BagWriter, new_header, new_message
-from vedette_core.labels import LabelRow
+from vedette_core.config.rig import Rig
+from vedette_core.datasets.labels import LabelRow
 from vedette_core.resources import DEMO_MODEL
-from vedette_core.rig import Rig
 from vedette_core.units import SECOND
-from vedette_tools.replay import Replayer
-from vedette_tools.replay_output import find_writer
+from vedette_tools.replay.output import find_writer
+from vedette_tools.replay.steps import Replayer
 from vedette_training.fusion.recipes import RECIPES
 from vedette_training.fusion.trainer import train
 

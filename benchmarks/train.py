@@ -9,9 +9,9 @@ import torch
 
 from fusion_node.simulation import SCENARIOS
 from fusion_node.simulation.bags import write_data_set
-from vedette_core.labels import load_labels
-from vedette_core.rig import load_rig
-from vedette_training.fusion.cutting import cut_windows
+from vedette_core.config.rig import load_rig
+from vedette_core.datasets.labels import load_labels
+from vedette_training.fusion.data.cutting import cut_windows
 from vedette_training.fusion.recipes import RECIPES
 from vedette_training.fusion.trainer import Observer, train_on_windows
 

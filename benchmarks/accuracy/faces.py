@@ -10,23 +10,23 @@ import cv2
 import numpy as np
 import typer
 
-from hfr_node.alignment import placement
-from hfr_node.backbone import Backbone, Embedder
-from hfr_node.calibration import Calibration
-from hfr_node.detector import Detector
-from hfr_node.enrolment import enrol
-from hfr_node.frames import Frame
-from hfr_node.gallery import Gallery
-from hfr_node.model import FaceModel
-from hfr_node.photographs import image_files, read_image
-from hfr_node.recogniser import Recogniser
-from hfr_node.upright import is_upright
-from hfr_node.yunet import overlap
+from hfr_node.detection.detector import Detector
+from hfr_node.detection.frames import Frame
+from hfr_node.detection.upright import is_upright
+from hfr_node.detection.yunet import overlap
+from hfr_node.embedding.backbone import Backbone, Embedder
+from hfr_node.embedding.calibration import Calibration
+from hfr_node.embedding.model import FaceModel
+from hfr_node.identity.enrolment import enrol
+from hfr_node.identity.gallery import Gallery
+from hfr_node.identity.recogniser import Recogniser
+from hfr_node.imaging.alignment import placement
+from hfr_node.imaging.photographs import image_files, read_image
 from vedette_core.names import natural_order
 from vedette_tools.face_report import write_report
-from vedette_training.faces.dataset import load_dataset
+from vedette_training.faces.data.dataset import load_dataset
+from vedette_training.faces.data.landmarks import read_landmarks
 from vedette_training.faces.evaluate import evaluate
-from vedette_training.faces.landmarks import read_landmarks
 from vedette_training.faces.recipes import Recipe, RecipeName
 from vedette_training.faces.train import train
 

@@ -10,7 +10,7 @@ import numpy as np
 import yaml
 
 from vedette_core.bags import BagWriter, message_type, new_header, new_message
-from vedette_core.labels import LabelRow, write_labels
+from vedette_core.datasets.labels import LabelRow, write_labels
 from vedette_core.units import SECOND
 
 IMU = "sensor_msgs/msg/Imu"

@@ -12,8 +12,8 @@ import rclpy
 from rclpy.executors import ExternalShutdownException
 
 from fusion_node.model import FusionModel
+from vedette_core.messages.samples import stamp_ns
 from vedette_core.ros.topics import message_class, sensor_qos
-from vedette_core.samples import stamp_ns
 
 model, *delays_path = sys.argv[1:]
 delays = []

@@ -15,10 +15,10 @@ from vedette_msgs.msg import HiddenEstimate
 
 from fusion_node.messages import estimate_message
 from fusion_node.model import FusionModel
-from fusion_node.windows import Windower
+from fusion_node.windowing.windows import Windower
 from vedette_core.ros.topics import message_class, new_message, sensor_qos
-from vedette_training.fusion.networks import PublishedGenerator
-from vedette_training.fusion.views import make_view
+from vedette_training.fusion.networks.modules import PublishedGenerator
+from vedette_training.fusion.networks.views import make_view
 
 torch.set_num_threads(1)
 torch.set_grad_enabled(False)

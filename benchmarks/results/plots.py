@@ -4,9 +4,9 @@ from matplotlib.figure import Figure
 from studies import Report
 from tables import Reports, by_count, means
 
-from vedette_tools.evaluation import charts
-from vedette_tools.evaluation.baselines import ABLATIONS
+from vedette_tools.evaluation.baselines.trained import ABLATIONS
 from vedette_tools.evaluation.outcome import VEDETTE
+from vedette_tools.evaluation.report import charts
 
 
 def failed_sensors(real: Reports) -> Figure:

@@ -11,7 +11,7 @@ import plots
 import tables
 from studies import DATA_SETS
 
-from vedette_tools.evaluation.charts import chart_style
+from vedette_tools.evaluation.report.charts import chart_style
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from studies import DATA_SETS, DataSet
 
-from vedette_core.labels import load_labels
-from vedette_core.model_folder import MANIFEST
+from vedette_core.config.rig import load_rig
+from vedette_core.datasets.labels import load_labels
+from vedette_core.models.folder import MANIFEST
 from vedette_core.resources import CONFIG
-from vedette_core.rig import load_rig
 from vedette_training.baselines import train_baselines
 from vedette_training.fusion.recipes import find_recipe
 

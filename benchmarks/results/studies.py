@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vedette_tools.evaluation.baselines import ABLATIONS, TABLE_RECIPES
+from vedette_tools.evaluation.baselines.trained import ABLATIONS, TABLE_RECIPES
 
 Report = dict[str, Any]
 

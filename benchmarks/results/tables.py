@@ -7,10 +7,10 @@ from typing import Any
 
 from studies import DataSet, Report
 
-from vedette_tools.evaluation.baselines import ABLATIONS, TABLE_RECIPES
-from vedette_tools.evaluation.charts import accuracies
+from vedette_tools.evaluation.baselines.trained import ABLATIONS, TABLE_RECIPES
 from vedette_tools.evaluation.outcome import FIXED_DOC, ORACLE, RIVAL, VEDETTE
-from vedette_tools.evaluation.page import percent
+from vedette_tools.evaluation.report.charts import accuracies
+from vedette_tools.evaluation.report.page import percent
 
 Reports = Mapping[DataSet, Sequence[Report]]
 # Written after the training faults were fixed, and used to choose nothing.

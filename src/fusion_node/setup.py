@@ -15,10 +15,10 @@ setup(
     ],
     entry_points={
         "console_scripts": [
-            "generator = vedette_core.programs:generator",
-            "fusion = vedette_core.programs:fusion",
-            "simulated_sensors = vedette_core.programs:simulated_sensors",
-            "planner = fusion_node.planner:main",
+            "generator = vedette_core.launch.programs:generator",
+            "fusion = vedette_core.launch.programs:fusion",
+            "simulated_sensors = vedette_core.launch.programs:simulated_sensors",
+            "planner = fusion_node.launching.planner:main",
         ],
     },
 )

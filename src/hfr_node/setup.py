@@ -10,7 +10,7 @@ setup(
     ],
     entry_points={
         "console_scripts": [
-            "faces = vedette_core.programs:faces",
+            "faces = vedette_core.launch.programs:faces",
         ],
     },
 )

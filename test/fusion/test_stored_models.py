@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from fusion_node.model import FORMAT, FusionModel
-from fusion_node.pipeline import Pipeline
+from fusion_node.offline.pipeline import Pipeline
 from support import toy
 
 FIXTURES = Path(__file__).parent / "stored_models"

@@ -22,9 +22,9 @@ from sensor_msgs.msg import Imu
 from std_msgs.msg import Int32, String
 
 from vedette_core.bags import Bag
-from vedette_core.labels import load_labels
+from vedette_core.datasets.labels import load_labels
+from vedette_core.messages.samples import stamp_ns
 from vedette_core.resources import CONFIG, DEMO_MODEL
-from vedette_core.samples import stamp_ns
 
 DEMO_RIG = CONFIG / "demo.yaml"
 

@@ -16,11 +16,11 @@ from vedette_msgs.msg import Decision, Event, Faces
 
 from support import face_scenes as scenes
 from support.faces import add_person, needs_models, orl
-from vedette_core import programs
+from vedette_core.config.settings_types import IMAGE
+from vedette_core.launch import programs
 from vedette_core.resources import CONFIG, DEMO_MODEL
 from vedette_core.ros import vision
 from vedette_core.ros.topics import new_message
-from vedette_core.settings_types import IMAGE
 
 pytestmark = needs_models
 

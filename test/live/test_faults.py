@@ -15,9 +15,9 @@ from support.site import SENSORS, Site, assert_every_window, reports, write_rig
 # isort: split
 from fusion_node.model import FusionModel
 from vedette_core.bags import new_header, new_message
+from vedette_core.config.rig import COMPRESSED_IMAGE
+from vedette_core.messages.samples import stamp_ns
 from vedette_core.resources import DEMO_MODEL
-from vedette_core.rig import COMPRESSED_IMAGE
-from vedette_core.samples import stamp_ns
 from vedette_core.units import SECOND
 
 SUBSETS = [part for size in (1, 2, 3) for part in itertools.combinations(SENSORS, size)]

@@ -11,8 +11,8 @@ from support.live import until
 from support.site import RIG, write_rig
 
 # isort: split
-from vedette_core import programs
-from vedette_core.plan import Launch
+from vedette_core.launch import programs
+from vedette_core.launch.command import Launch
 from vedette_core.resources import DEMO_MODEL
 
 VEDETTE = (sys.executable, "-m", "vedette_tools.cli")

@@ -9,7 +9,7 @@ from support.live import assert_ends_cleanly, node_pid, session_members, until
 from support.site import Decisions, assert_every_window, reports
 
 # isort: split
-from fusion_node.plan import Request, make_plan
+from fusion_node.launching.plan import Request, make_plan
 from fusion_node.simulation import PERIMETER
 from fusion_node.simulation.bags import write_data_set
 

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from fusion_node.plan import Request, make_plan
-from vedette_core.programs import LAUNCHER_VARIABLE
+from fusion_node.launching.plan import Request, make_plan
+from vedette_core.launch.programs import LAUNCHER_VARIABLE
 from vedette_core.resources import CONFIG, DEMO_MODEL
 
 pytest.importorskip("vedette_msgs.msg", reason="run `make build`, and source install/setup.bash")

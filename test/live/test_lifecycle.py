@@ -19,14 +19,14 @@ from vedette_msgs import msg
 
 from fusion_node.messages import header
 from fusion_node.model import FusionModel
-from vedette_core import programs
+from vedette_core.config.rig import SAMPLE_BLOCK
+from vedette_core.launch import programs
 from vedette_core.resources import DEMO_MODEL
-from vedette_core.rig import SAMPLE_BLOCK
 from vedette_core.ros.diagnostics import seconds_between
 from vedette_core.ros.topics import new_message
 
 FAULTY_NODE = """
-from vedette_core.programs import Stopper
+from vedette_core.launch.programs import Stopper
 from vedette_core.ros.node import ManagedNode
 from vedette_core.ros.process import run_nodes
 

@@ -32,7 +32,7 @@ PROFILE = """<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profil
 <locator><udpv4><address>127.0.0.1</address><port>{port}</port></udpv4></locator>
 </initialPeersList></builtin></rtps></participant></profiles>"""
 JOIN = "import rclpy, time; rclpy.init(); node = rclpy.create_node('n'); time.sleep(0.5)"
-ISOLATE = "from vedette_core.isolation import use_plain_dds; use_plain_dds(); "
+ISOLATE = "from vedette_core.launch.isolation import use_plain_dds; use_plain_dds(); "
 
 
 def as_if(graph, set_up, *arguments):

@@ -18,8 +18,8 @@ from std_srvs.srv import Trigger
 from fusion_node.simulation import PERIMETER
 from fusion_node.simulation.bags import write_data_set
 from vedette_core.bags import Bag, BagWriter, new_header, new_message
+from vedette_core.messages.samples import stamp_ns
 from vedette_core.resources import DEMO_MODEL
-from vedette_core.samples import stamp_ns
 from vedette_core.units import SECOND
 
 

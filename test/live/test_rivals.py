@@ -16,7 +16,7 @@ from support.site import RIG, SENSORS, Decisions
 from sensor_msgs.msg import JointState
 
 from fusion_node.model import FusionModel
-from vedette_core import programs
+from vedette_core.launch import programs
 from vedette_core.resources import DEMO_MODEL
 
 

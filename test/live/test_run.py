@@ -16,7 +16,7 @@ from support.live import assert_ends_cleanly, node_pid, session_members, until
 from support.site import RIG, SENSORS, Decisions, assert_every_window, reports, write_rig
 
 # isort: split
-from vedette_core import programs
+from vedette_core.launch import programs
 from vedette_core.resources import DEMO_MODEL
 
 
@@ -124,7 +124,7 @@ def test_the_demo_shows_its_result_and_connects_to_nothing_but_dds(graph, tmp_pa
     calls = "trace=connect,sendto,sendmsg,sendmmsg"
     strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-s0", "-e", calls, "-o", trace]
     models = {"VEDETTE_MODELS": os.environ.get("VEDETTE_MODELS") or str(tmp_path)}
-    command = [sys.executable, "-m", "vedette_tools.demo", "--seconds", 12]
+    command = [sys.executable, "-m", "vedette_tools.verbs.demo", "--seconds", 12]
     demo = graph.spawn(*strace, *command, env=os.environ | models)
     assert demo.wait(90) == 0
     made, due, flagged = re.search(
@@ -143,7 +143,7 @@ def test_the_demo_shows_its_result_and_connects_to_nothing_but_dds(graph, tmp_pa
 
 def test_with_no_ros_the_demo_replays():
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
-    command = [sys.executable, "-m", "vedette_tools.demo", "--seconds", "12"]
+    command = [sys.executable, "-m", "vedette_tools.verbs.demo", "--seconds", "12"]
     demo = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     assert "There is no ROS 2 here" in demo.stdout
     assert "camera covered: 12 of 12 decisions made" in demo.stdout

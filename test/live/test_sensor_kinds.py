@@ -18,7 +18,7 @@ from support.sensor_kinds import CUSTOM_DEFINITION, KINDS, write_recordings
 from vedette_msgs import msg
 
 from fusion_node.messages import read_decision
-from vedette_core.message_types import AUDIO_LAYOUTS
+from vedette_core.messages.message_types import AUDIO_LAYOUTS
 from vedette_core.resources import MESSAGE_DEFINITIONS
 
 pytest.importorskip("torch")

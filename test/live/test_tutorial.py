@@ -9,7 +9,7 @@ import pytest
 
 from support.live import until
 from support.recordings import unpack_borealtc
-from vedette_core.labels import load_labels
+from vedette_core.datasets.labels import load_labels
 from vedette_core.resources import CONFIG
 
 pytest.importorskip("torch")

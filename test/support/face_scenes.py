@@ -6,14 +6,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from hfr_node.backbone import Backbone
-from hfr_node.caim import Block
-from hfr_node.calibration import Calibration
-from hfr_node.graphs import find_stages
-from hfr_node.model import Branch, FaceModel
+from hfr_node.embedding.backbone import Backbone
+from hfr_node.embedding.caim import Block
+from hfr_node.embedding.calibration import Calibration
+from hfr_node.embedding.model import Branch, FaceModel
+from hfr_node.networks.graphs import find_stages
 from vedette_core.bags import BagWriter, new_header, new_message
-from vedette_core.settings_types import COMPRESSED_IMAGE, IMAGE
-from vedette_tools.portrait import portrait
+from vedette_core.config.settings_types import COMPRESSED_IMAGE, IMAGE
+from vedette_tools.demo.portrait import portrait
 
 FIXTURES = Path(__file__).parents[1] / "faces" / "fixtures"
 START_NS = 1_700_000_000 * 10**9

@@ -6,10 +6,10 @@ from functools import cache
 import cv2
 import pytest
 
-from hfr_node.frames import Frame
-from hfr_node.gallery import Gallery
-from hfr_node.model import FaceModel
-from hfr_node.recogniser import Recogniser
+from hfr_node.detection.frames import Frame
+from hfr_node.embedding.model import FaceModel
+from hfr_node.identity.gallery import Gallery
+from hfr_node.identity.recogniser import Recogniser
 from support import face_scenes
 
 needs_models = pytest.mark.skipif(

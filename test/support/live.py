@@ -13,9 +13,9 @@ from pathlib import Path
 
 import pytest
 
-from vedette_core.isolation import private_domain, use_plain_dds
-from vedette_core.plan import Launch
-from vedette_core.programs import LAUNCHER_VARIABLE
+from vedette_core.launch.command import Launch
+from vedette_core.launch.isolation import private_domain, use_plain_dds
+from vedette_core.launch.programs import LAUNCHER_VARIABLE
 
 # The middleware is chosen before rclpy is imported.
 # ruff: noqa: E402
@@ -118,7 +118,7 @@ class Graph:
         return self.spawn(sys.executable, "-m", "vedette_tools.cli", *arguments, **options)
 
     def start(self, program, name=None, *, namespace="", ros_args=(), **parameters):
-        """One node in its own process. `program` is from vedette_core.programs."""
+        """One node in its own process. `program` is from vedette_core.launch.programs."""
         values = {k: str(v) if isinstance(v, os.PathLike) else v for k, v in parameters.items()}
         node = Launch(program, name or program.executable, values, namespace)
         return self.spawn(*node.command(), *ros_args)

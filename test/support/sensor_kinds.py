@@ -5,7 +5,7 @@ import numpy as np
 import yaml
 
 from vedette_core.bags import BagWriter, message_type, new_header
-from vedette_core.labels import LabelRow, write_labels
+from vedette_core.datasets.labels import LabelRow, write_labels
 from vedette_core.names import topic_token
 from vedette_core.units import to_ns
 

@@ -4,7 +4,7 @@ import numpy as np
 import yaml
 
 from vedette_core.bags import BagWriter, new_header, new_message
-from vedette_core.labels import LabelRow, write_labels
+from vedette_core.datasets.labels import LabelRow, write_labels
 from vedette_core.units import SECOND
 
 START = 1_700_000_000 * SECOND

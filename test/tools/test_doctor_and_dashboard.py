@@ -4,8 +4,8 @@ from rich.console import Console
 
 from fusion_node.records import Decision
 from vedette_core.units import SECOND
-from vedette_tools import checkup
-from vedette_tools.dashboard import Dashboard
+from vedette_tools.doctor import checkup
+from vedette_tools.terminal.dashboard import Dashboard
 
 
 def test_doctor_says_how_to_install_torch(monkeypatch):

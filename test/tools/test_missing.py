@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from vedette_core import programs
+from vedette_core.launch import programs
 from vedette_core.missing import DISTRIBUTIONS, explain_missing
 
 PROJECT = Path(__file__).parents[2] / "pyproject.toml"
@@ -41,7 +41,9 @@ def test_the_command_names_it_and_keeps_numpy(module, name, verb):
 @pytest.mark.parametrize("node", NODES)
 def test_every_node_names_it_and_exits_as_unable_to_start(node):
     pytest.importorskip("vedette_msgs.msg")
-    code, command = without("pydantic", f"from vedette_core.programs import *; sys.exit({node}())")
+    code, command = without(
+        "pydantic", f"from vedette_core.launch.programs import *; sys.exit({node}())"
+    )
     assert code == programs.CANNOT_START
     assert "pydantic" in command
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from fusion_node.records import Decision, Estimate, Event, SensorHealth
+from vedette_core.messages.samples import stamp_ns
 from vedette_core.names import topic_token
-from vedette_core.samples import stamp_ns
 from vedette_core.units import SECOND
 
 Factory = Callable[..., Any]

@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from fusion_node.front_end import Layout
+from fusion_node.front_ends.layout import Layout
 from vedette_core.arrays import Array
+from vedette_core.config.rig import Rig, load_rig
+from vedette_core.config.settings import Settings
 from vedette_core.errors import VedetteError
-from vedette_core.model_folder import read_model_folder, write_model_folder
-from vedette_core.rig import Rig, load_rig
-from vedette_core.settings import Settings
+from vedette_core.models.folder import read_model_folder, write_model_folder
 
 KIND = "fusion"
 FORMAT = 1

@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 
 from vedette_core.errors import VedetteError
-from vedette_tools.interrupts import exit_on_signals
+from vedette_tools.processes.interrupts import exit_on_signals
 
 # Verb: its module in `verbs`, which holds a Typer `app`, and its line in the help.
 VERBS = {

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from fusion_node.model import FusionModel
-from vedette_core.labels import LabelRow
-from vedette_core.own_output import check_replaceable
-from vedette_core.rig import Rig
+from vedette_core.config.rig import Rig
+from vedette_core.datasets.labels import LabelRow
+from vedette_core.files.own_output import check_replaceable
 from vedette_training.devices import find_device
-from vedette_training.fusion.cutting import cut_windows
+from vedette_training.fusion.data.cutting import cut_windows
+from vedette_training.fusion.data.survey import survey
 from vedette_training.fusion.recipes import Recipe
-from vedette_training.fusion.survey import survey
 from vedette_training.fusion.trainer import Observer, train_on_windows
 
 

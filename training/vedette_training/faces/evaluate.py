@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hfr_node.backbone import Embedder, unit
-from hfr_node.graphs import Graph, find_stages
-from hfr_node.model import FaceModel
+from hfr_node.embedding.backbone import Embedder, unit
+from hfr_node.embedding.model import FaceModel
+from hfr_node.networks.graphs import Graph, find_stages
 from vedette_core.arrays import Array, Floats
-from vedette_core.cameras import WRONG_NAME_RATE
+from vedette_core.config.cameras import WRONG_NAME_RATE
 from vedette_core.errors import VedetteError
-from vedette_training.faces.dataset import Dataset, FaceSet
+from vedette_training.faces.data.dataset import Dataset, FaceSet
 from vedette_training.faces.metrics import Comparison, Figure
 from vedette_training.faces.recipes import Recipe
 from vedette_training.faces.train import MEANS, SEEN, modality_means
@@ -133,7 +133,7 @@ def _variants(recipe: Recipe, graph: Graph) -> Iterator[tuple[str, Recipe]]:
 def _ablation(
     name: str, recipe: Recipe, graph: Graph, data: Dataset, trial: Trial, entries: Floats, seed: int
 ) -> dict[str, Result]:
-    from vedette_training.faces.fit import fit_adapter
+    from vedette_training.faces.fitting.fit import fit_adapter
 
     people = data.people("train")
     if len(people) < 2 or data.modality == "visible":

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from hfr_node.backbone import Backbone, Embedder
-from hfr_node.caim import Block
-from hfr_node.calibration import MIN_PEOPLE, Calibration
-from hfr_node.model import Branch, FaceModel
+from hfr_node.embedding.backbone import Backbone, Embedder
+from hfr_node.embedding.caim import Block
+from hfr_node.embedding.calibration import MIN_PEOPLE, Calibration
+from hfr_node.embedding.model import Branch, FaceModel
 from vedette_core.arrays import Array
 from vedette_core.errors import VedetteError
-from vedette_core.model_folder import MANIFEST
-from vedette_training.faces.dataset import Dataset, FaceSet
+from vedette_core.models.folder import MANIFEST
+from vedette_training.faces.data.dataset import Dataset, FaceSet
 from vedette_training.faces.metrics import rank_one
 from vedette_training.faces.recipes import Recipe
 
@@ -76,7 +76,7 @@ def train(
         if len(held_out) < MIN_PEOPLE or data.synthetic:
             raise VedetteError(f"calibration needs real photographs of {MIN_PEOPLE} people or more")
     else:
-        from vedette_training.faces.fit import fit_adapter
+        from vedette_training.faces.fitting.fit import fit_adapter
 
         # Whoever an earlier round learnt from cannot calibrate this one.
         familiar = set(data.visible.people[np.isin(data.visible.fingerprints, before[TRAINED_ON])])

@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 import torch
 
-from fusion_node.decider import Decider
+from fusion_node.decision.decider import Decider
+from fusion_node.hidden_space.readings import DAMAGED, OK
 from fusion_node.model import FORMAT, KIND, FusionModel
-from fusion_node.readings import DAMAGED, OK
+from vedette_core.config.rig import Rig
+from vedette_core.datasets.labels import LabelRow
 from vedette_core.errors import VedetteError
-from vedette_core.labels import LabelRow
-from vedette_core.model_folder import check_destination
-from vedette_core.rig import Rig
+from vedette_core.models.folder import check_destination
 from vedette_training.devices import find_device, one_thread
-from vedette_training.fusion.calibration import calibrate, held_out_rows
-from vedette_training.fusion.cutting import cut_windows
-from vedette_training.fusion.fitting import Fitted, fit
-from vedette_training.fusion.probing import read
+from vedette_training.fusion.calibration.assembly import calibrate, held_out_rows
+from vedette_training.fusion.calibration.probing import read
+from vedette_training.fusion.data.cutting import cut_windows
+from vedette_training.fusion.data.store import WindowStore
+from vedette_training.fusion.data.survey import Survey, survey
+from vedette_training.fusion.fitting.loop import Fitted, fit
 from vedette_training.fusion.recipes import Recipe
-from vedette_training.fusion.store import WindowStore
-from vedette_training.fusion.survey import Survey, survey
 
 
 class Observer:

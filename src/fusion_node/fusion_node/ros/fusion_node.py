@@ -7,8 +7,8 @@ from std_msgs.msg import Header
 from vedette_msgs import msg
 
 from fusion_node import messages
-from fusion_node.events import EventTracker
-from fusion_node.fusion import Fusion
+from fusion_node.decision.events import EventTracker
+from fusion_node.decision.fusion import Fusion
 from fusion_node.records import Decision, Estimate, Event
 from fusion_node.ros.model_node import LEVELS, PRESENCE_TOPIC, ModelNode
 from fusion_node.ros.twins import Twins

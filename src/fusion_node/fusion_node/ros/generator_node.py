@@ -8,16 +8,16 @@ from rclpy.qos import ReliabilityPolicy
 from std_msgs.msg import Header
 from vedette_msgs.msg import HiddenEstimate
 
-from fusion_node.generator import Generator
+from fusion_node.hidden_space.generator import Generator
 from fusion_node.messages import estimate_message, estimate_topic
 from fusion_node.model import FusionModel
 from fusion_node.records import Estimate
 from fusion_node.ros.model_node import LEVELS, PRESENCE_TOPIC, ModelNode
-from fusion_node.timing import Timing
+from fusion_node.windowing.timing import Timing
+from vedette_core.config.rig import Rig
 from vedette_core.errors import MessageError, VedetteError
-from vedette_core.message_types import message_type
+from vedette_core.messages.message_types import message_type
 from vedette_core.names import suggest
-from vedette_core.rig import Rig
 from vedette_core.ros.diagnostics import RateMeter, Status, seconds_between
 from vedette_core.ros.topics import may_share_topic, message_class, new_message, sensor_qos
 from vedette_core.units import SECOND, to_ns

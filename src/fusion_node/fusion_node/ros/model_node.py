@@ -8,9 +8,9 @@ from weakref import WeakValueDictionary
 
 from fusion_node.model import FusionModel
 from fusion_node.records import State
+from vedette_core.config.rig import Rig
 from vedette_core.errors import VedetteError
-from vedette_core.model_folder import MANIFEST
-from vedette_core.rig import Rig
+from vedette_core.models.folder import MANIFEST
 from vedette_core.ros.diagnostics import Level
 from vedette_core.ros.node import ManagedNode
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from vedette_msgs import msg
 
+from fusion_node.launching.plan import DEMO_SEED
 from fusion_node.messages import TRUTH_TOPIC, event_message
-from fusion_node.plan import DEMO_SEED
 from fusion_node.records import Event
 from fusion_node.simulation import PERIMETER, readings
 from fusion_node.simulation.bags import reading_message

@@ -8,11 +8,11 @@ from typing import Any
 import yaml
 
 from fusion_node.simulation.stream import Reading, Scenario, Truth, readings
-from vedette_core.atomic import atomic_path
 from vedette_core.bags import BagWriter, new_header, new_message
+from vedette_core.config.rig import Sensor
+from vedette_core.datasets.labels import LabelRow, write_labels
 from vedette_core.errors import VedetteError
-from vedette_core.labels import LabelRow, write_labels
-from vedette_core.rig import Sensor
+from vedette_core.files.atomic import atomic_path
 from vedette_core.units import SECOND
 
 FIRST_RUN_NS = 1_700_000_000 * SECOND

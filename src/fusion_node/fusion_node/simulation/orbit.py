@@ -11,7 +11,7 @@ import numpy as np
 from fusion_node.simulation.signals import log_uniform, to_frames, wander
 from fusion_node.simulation.stream import Scenario, Scene, shuffled_forever
 from vedette_core.arrays import Array, Floats
-from vedette_core.rig import Rig, Sensor
+from vedette_core.config.rig import Rig, Sensor
 
 _BLOCK = "vedette_msgs/msg/SampleBlock"
 _RADAR_RATE = 1000

@@ -8,7 +8,7 @@ from fusion_node.simulation.camera import camera
 from fusion_node.simulation.site import Weather, draw_passer
 from fusion_node.simulation.stream import Scenario, Scene, shuffled_forever
 from fusion_node.simulation.vibration import geophone, microphone
-from vedette_core.rig import Rig, Sensor
+from vedette_core.config.rig import Rig, Sensor
 
 _BLOCK = "vedette_msgs/msg/SampleBlock"
 _RIG = Rig(

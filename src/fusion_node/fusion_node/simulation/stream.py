@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vedette_core.arrays import Array
-from vedette_core.rig import Rig, Sensor
+from vedette_core.config.rig import Rig, Sensor
 from vedette_core.units import SECOND, to_ns
 
 BLOCK_NS = SECOND // 10

@@ -7,17 +7,17 @@ from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from hfr_node.annotation import annotate
-from hfr_node.messages import FACES, faces_message
-from hfr_node.records import Sighting
-from hfr_node.stream import FaceStream
+from hfr_node.identity.records import Sighting
+from hfr_node.streaming.annotation import annotate
+from hfr_node.streaming.messages import FACES, faces_message
+from hfr_node.streaming.stream import FaceStream
+from vedette_core.config.settings_types import IMAGE
 from vedette_core.names import topic_token
 from vedette_core.ros import vision
 from vedette_core.ros.diagnostics import Level, RateMeter, Status, seconds_between
 from vedette_core.ros.node import ManagedNode
 from vedette_core.ros.pump import Inlet
 from vedette_core.ros.topics import message_class, new_message
-from vedette_core.settings_types import IMAGE
 
 _FACES_QOS = QoSProfile(depth=10)
 _PICTURE_QOS = QoSProfile(depth=1)

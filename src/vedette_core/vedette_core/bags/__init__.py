@@ -2,7 +2,7 @@
 
 from vedette_core.bags.reader import Bag, TopicInfo
 from vedette_core.bags.writer import BagWriter
-from vedette_core.message_types import MessageType, message_type, new_header, new_message
+from vedette_core.messages.message_types import MessageType, message_type, new_header, new_message
 
 __all__ = [
     "Bag",

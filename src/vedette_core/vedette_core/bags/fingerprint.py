@@ -3,7 +3,7 @@
 import hashlib
 
 from vedette_core.bags.reader import Bag
-from vedette_core.rig import Rig
+from vedette_core.config.rig import Rig
 
 _BYTES_READ = 2**20
 

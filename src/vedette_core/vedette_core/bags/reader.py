@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from vedette_core.bags.files import open_storage, storage_files
 from vedette_core.bags.storage import ZSTD_MAGIC, Channel, Record, Storage, decompress
+from vedette_core.config.rig import Rig, absolute_topic
 from vedette_core.errors import MessageError, VedetteError
-from vedette_core.message_types import MessageType, message_type
+from vedette_core.messages.message_types import MessageType, message_type
 from vedette_core.names import printable, suggest
-from vedette_core.rig import Rig, absolute_topic
 from vedette_core.units import SECOND
 
 _LOG_TIME = itemgetter(0)

@@ -11,11 +11,11 @@ from typing import Any
 import yaml
 from mcap.writer import Writer
 
-from vedette_core.atomic import atomic_path
 from vedette_core.bags.files import METADATA
+from vedette_core.config.rig import absolute_topic
 from vedette_core.errors import VedetteError
-from vedette_core.message_types import message_type
-from vedette_core.rig import absolute_topic
+from vedette_core.files.atomic import atomic_path
+from vedette_core.messages.message_types import message_type
 
 FLUSH_INTERVAL_S = 0.5
 

@@ -4,13 +4,13 @@ import heapq
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from vedette_core.config.rig import Rig
 from vedette_core.errors import MessageError
 from vedette_core.faults.reading import read_donor
 from vedette_core.faults.samples import Samples
 from vedette_core.faults.spec import Fault
 from vedette_core.faults.wear import Wear
-from vedette_core.rig import Rig
-from vedette_core.samples import sample_reader, sample_writer
+from vedette_core.messages.samples import sample_reader, sample_writer
 
 Logged = tuple[str, int, Any]
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from vedette_core.arrays import Array
 from vedette_core.bags import Bag
+from vedette_core.config.rig import Sensor
 from vedette_core.errors import MessageError, VedetteError
 from vedette_core.faults.samples import Samples, Storage
-from vedette_core.rig import Sensor
-from vedette_core.samples import OtherPublisherError, sample_reader, stamp_ns
+from vedette_core.messages.samples import OtherPublisherError, sample_reader, stamp_ns
 
 PIECE_VALUES = 1_000_000
 # A donor is read until it has either of these.

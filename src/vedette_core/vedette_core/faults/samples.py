@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from vedette_core.arrays import Array, Bools, Floats, Ints
-from vedette_core.rig import Sensor
-from vedette_core.samples import sample_reader, sample_writer
+from vedette_core.config.rig import Sensor
+from vedette_core.messages.samples import sample_reader, sample_writer
 
 _BEYOND_INTEGERS = 1e12
 

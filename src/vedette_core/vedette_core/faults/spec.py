@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from vedette_core.config.rig import Rig
 from vedette_core.errors import VedetteError
 from vedette_core.faults.kinds import KINDS
-from vedette_core.rig import Rig
 
 _FORM = "SENSOR[,SENSOR]:KIND[=AMOUNT][@START[-END]]"
 _EXAMPLES = "camera:covered@10-20, imu,wheels:noise=-5 or imu:wrong=OTHER_BAG@30"

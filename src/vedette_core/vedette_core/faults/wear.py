@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from vedette_core.arrays import Array, Bools, Floats
+from vedette_core.config.rig import Rig
 from vedette_core.errors import VedetteError
 from vedette_core.faults.kinds import KINDS, Rows, Setting
 from vedette_core.faults.samples import Samples
 from vedette_core.faults.spec import Fault
-from vedette_core.rig import Rig
 from vedette_core.units import SECOND, to_ns
 
 

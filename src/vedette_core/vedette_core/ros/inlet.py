@@ -9,7 +9,7 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from vedette_core.losses import LossCounter
+from vedette_core.messages.loss import LossCounter
 from vedette_core.ros import internals
 from vedette_core.ros.rivals import Rivals
 from vedette_core.ros.stalls import Stalls

@@ -15,10 +15,10 @@ from rclpy.qos import QoSPolicyKind, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from std_msgs.msg import Header
 
+from vedette_core.config.rig import Rig, kind_of, load_rig
 from vedette_core.errors import VedetteError
 from vedette_core.missing import explain_missing
-from vedette_core.model_folder import read_model_folder
-from vedette_core.rig import Rig, kind_of, load_rig
+from vedette_core.models.folder import read_model_folder
 from vedette_core.ros import internals, pacing
 from vedette_core.ros.diagnostics import Reporter, Status
 from vedette_core.ros.inlet import Callback, Inlet

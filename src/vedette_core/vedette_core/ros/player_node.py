@@ -16,7 +16,7 @@ from std_srvs.srv import Trigger
 from vedette_core.bags import Bag
 from vedette_core.errors import VedetteError
 from vedette_core.faults import FaultInjector, parse_fault
-from vedette_core.gaps import LONGEST_GAP, grace_ns
+from vedette_core.messages.gaps import LONGEST_GAP, grace_ns
 from vedette_core.ros import pacing
 from vedette_core.ros.diagnostics import Status
 from vedette_core.ros.node import ManagedNode

@@ -12,8 +12,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from vedette_core.errors import VedetteError
-from vedette_core.plan import check_namespace
-from vedette_core.programs import Stopper, exit_soon
+from vedette_core.launch.command import check_namespace
+from vedette_core.launch.programs import Stopper, exit_soon
 from vedette_core.ros import internals
 from vedette_core.ros.node import ManagedNode
 from vedette_core.ros.pump import Pump

@@ -15,8 +15,8 @@ from rclpy.qos import (
     qos_check_compatible,
 )
 
+from vedette_core.config.rig import Rig, Sensor
 from vedette_core.errors import VedetteError
-from vedette_core.rig import Rig, Sensor
 
 # For estimates, decisions and events, none of which may be lost.
 RELIABLE = QoSProfile(depth=100)

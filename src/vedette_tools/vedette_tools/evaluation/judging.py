@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fusion_node.decider import UNKNOWN
+from fusion_node.decision.decider import UNKNOWN
 from vedette_core.arrays import Array
-from vedette_tools.evaluation.methods import Methods
+from vedette_tools.evaluation.baselines.methods import Methods
 from vedette_tools.evaluation.outcome import UNLABELLED, VEDETTE, Outcome
-from vedette_tools.evaluation.plan import Trial
-from vedette_tools.evaluation.recording import Recording
+from vedette_tools.evaluation.trials.conditions import Trial
+from vedette_tools.evaluation.trials.recording import Recording
 
 # Trials go to the fusion stage together, up to this many numbers at a time.
 _BATCH_VALUES = 2_000_000

@@ -12,16 +12,16 @@ import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from vedette_core.config.rig import Rig
+from vedette_core.datasets.labels import LabelRow
 from vedette_core.errors import VedetteError
-from vedette_core.labels import LabelRow
-from vedette_core.rig import Rig
-from vedette_tools.evaluation.donors import find_donors
+from vedette_tools.evaluation.baselines.methods import Methods
 from vedette_tools.evaluation.judging import judge
-from vedette_tools.evaluation.methods import Methods
 from vedette_tools.evaluation.outcome import VEDETTE, Outcome
-from vedette_tools.evaluation.plan import Trial
-from vedette_tools.evaluation.recording import Networks, Recording
-from vedette_tools.workers import map_in_workers
+from vedette_tools.evaluation.trials.conditions import Trial
+from vedette_tools.evaluation.trials.donors import find_donors
+from vedette_tools.evaluation.trials.recording import Networks, Recording
+from vedette_tools.processes.workers import map_in_workers
 
 # A process loads the networks once for this many bags.
 _BAGS_IN_A_TASK = 4

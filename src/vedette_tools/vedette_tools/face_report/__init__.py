@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from PIL import Image
 
-from vedette_core.atomic import atomic_path
 from vedette_core.errors import VedetteError
-from vedette_core.own_output import check_replaceable
-from vedette_tools.evaluation.charts import BLUE, ORANGE, chart_style, data_url
-from vedette_tools.evaluation.page import percent
+from vedette_core.files.atomic import atomic_path
+from vedette_core.files.own_output import check_replaceable
+from vedette_tools.evaluation.report.charts import BLUE, ORANGE, chart_style, data_url
+from vedette_tools.evaluation.report.page import percent
 from vedette_training.faces.evaluate import Evaluation, Result
 
 FORMAT = 1

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from vedette_core.arrays import Ints
-from vedette_core.atomic import atomic_path
 from vedette_core.bags import BagWriter
+from vedette_core.config.rig import Rig, Sensor
+from vedette_core.datasets.labels import LabelRow, write_labels
 from vedette_core.errors import MessageError, VedetteError
-from vedette_core.labels import LabelRow, write_labels
+from vedette_core.files.atomic import atomic_path
+from vedette_core.files.tables import row_error, rows_warning
 from vedette_core.names import fold
-from vedette_core.rig import Rig, Sensor
-from vedette_core.tables import row_error, rows_warning
 from vedette_core.units import SECOND
 from vedette_tools.importing.description import Description, Source, load_description
 from vedette_tools.importing.encoding import Encoder
@@ -31,7 +31,7 @@ from vedette_tools.importing.recordings import (
     with_splits,
 )
 from vedette_tools.importing.table import Remarks, Table, read_table
-from vedette_tools.workers import map_in_workers
+from vedette_tools.processes.workers import map_in_workers
 
 LABELS = "labels.csv"
 # A stamp near zero means "never set" in ROS, so times that count from a run's start are moved.

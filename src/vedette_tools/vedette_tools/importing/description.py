@@ -6,14 +6,14 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
+from vedette_core.config.rig import IMAGE, SAMPLE_BLOCK, Rig, Sensor, load_rig
+from vedette_core.config.settings import Settings
+from vedette_core.config.settings_file import load_settings
+from vedette_core.config.settings_types import Name, one_or_many
+from vedette_core.datasets.splits import Split
 from vedette_core.errors import VedetteError
 from vedette_core.limits import MAX_CHANNELS
 from vedette_core.names import fold, suggest
-from vedette_core.rig import IMAGE, SAMPLE_BLOCK, Rig, Sensor, load_rig
-from vedette_core.settings import Settings
-from vedette_core.settings_file import load_settings
-from vedette_core.settings_types import Name, one_or_many
-from vedette_core.splits import Split
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 NO_TIME = "none"

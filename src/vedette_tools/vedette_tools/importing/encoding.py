@@ -9,8 +9,9 @@ import numpy as np
 
 from vedette_core.arrays import Array, Floats, Ints
 from vedette_core.bags import message_type, new_header
+from vedette_core.config.rig import Sensor
 from vedette_core.errors import MessageError
-from vedette_core.fields import (
+from vedette_core.messages.fields import (
     Path,
     as_numbers,
     assign,
@@ -19,8 +20,7 @@ from vedette_core.fields import (
     parse_field,
     usual_fields,
 )
-from vedette_core.rig import Sensor
-from vedette_core.samples import field_paths
+from vedette_core.messages.samples import field_paths
 from vedette_core.units import SECOND
 
 _BLOCK_S = 0.1

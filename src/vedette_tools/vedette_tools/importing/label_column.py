@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vedette_core.arrays import Floats
+from vedette_core.files.tables import row_error, rows_warning
 from vedette_core.names import fold
-from vedette_core.tables import row_error, rows_warning
 from vedette_tools.importing.description import Source
 from vedette_tools.importing.table import Table
 

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from vedette_core.own_output import check_replaceable
+from vedette_core.files.own_output import check_replaceable
 
 RECEIPT = ".vedette-import.json"
 _STORAGE = (".mcap", ".db3", ".zstd", ".bag")

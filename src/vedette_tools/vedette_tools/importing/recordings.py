@@ -6,10 +6,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from vedette_core.config.rig import Rig
+from vedette_core.datasets.labels import LabelRow
 from vedette_core.errors import VedetteError
-from vedette_core.labels import LabelRow
 from vedette_core.names import fold, natural_order, suggest
-from vedette_core.rig import Rig
 from vedette_tools.importing.description import PLACEHOLDER, Description
 
 

@@ -12,11 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vedette_core.arrays import Floats, Ints
-from vedette_core.decimal_marks import check_decimal_marks
 from vedette_core.errors import VedetteError
-from vedette_core.limits import MAX_CSV_BYTES
-from vedette_core.names import fold
-from vedette_core.tables import (
+from vedette_core.files.decimal_marks import check_decimal_marks
+from vedette_core.files.tables import (
     Header,
     find_header,
     is_comment,
@@ -27,7 +25,9 @@ from vedette_core.tables import (
     rows_warning,
     text_after,
 )
-from vedette_core.text_files import read_text
+from vedette_core.files.text_files import read_text
+from vedette_core.limits import MAX_CSV_BYTES
+from vedette_core.names import fold
 from vedette_tools.importing.description import Source
 from vedette_tools.importing.times import TimeError, parse_times
 

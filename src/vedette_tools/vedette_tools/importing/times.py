@@ -9,7 +9,7 @@ from datetime import datetime, timedelta, timezone
 import numpy as np
 
 from vedette_core.arrays import Ints
-from vedette_core.tables import parse_number, parse_seconds
+from vedette_core.files.tables import parse_number, parse_seconds
 from vedette_core.units import SECOND
 from vedette_tools.importing.description import Source
 

@@ -5,9 +5,9 @@ import zlib
 from functools import partial
 from pathlib import Path
 
+from vedette_core.datasets.labels import COLUMNS
 from vedette_core.errors import VedetteError
-from vedette_core.labels import COLUMNS
-from vedette_core.own_output import check_replaceable
+from vedette_core.files.own_output import check_replaceable
 
 # A comment in each format. A PNG's readers stop before it.
 _COMMENTS = {".svg": "<!-- {} -->\n", ".pdf": "% {}\n"}

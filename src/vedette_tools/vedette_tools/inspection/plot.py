@@ -14,12 +14,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import AutoMinorLocator, MaxNLocator
 
 from vedette_core.arrays import Array
-from vedette_core.atomic import atomic_path
 from vedette_core.bags import Bag
+from vedette_core.config.rig import Sensor
 from vedette_core.errors import MessageError, VedetteError
-from vedette_core.images import decode_image, read_grey
-from vedette_core.rig import Sensor
-from vedette_core.samples import check_publisher, sample_reader
+from vedette_core.files.atomic import atomic_path
+from vedette_core.messages.images import decode_image, read_grey
+from vedette_core.messages.samples import check_publisher, sample_reader
 from vedette_core.units import SECOND
 from vedette_tools.inspection.outputs import seal
 

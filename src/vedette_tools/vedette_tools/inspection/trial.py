@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
-from fusion_node.front_end import choose_layout
-from fusion_node.playback import run_until
-from fusion_node.windows import Windower
+from fusion_node.front_ends.layout import choose_layout
+from fusion_node.offline.playback import run_until
+from fusion_node.windowing.windows import Windower
 from vedette_core.arrays import Array
 from vedette_core.bags import Bag
+from vedette_core.config.rig import Rig, Sensor
 from vedette_core.errors import MessageError
-from vedette_core.rig import Rig, Sensor
 from vedette_core.units import to_ns
 
 WINDOW_S = 2.0

@@ -8,10 +8,10 @@ from vedette_msgs import msg
 
 from fusion_node.messages import estimate_topic, faces_topic
 from fusion_node.ros.model_node import PRESENCE_TOPIC
+from vedette_core.config.rig import Rig
 from vedette_core.errors import VedetteError
+from vedette_core.launch.programs import Stopper
 from vedette_core.names import suggest
-from vedette_core.programs import Stopper
-from vedette_core.rig import Rig
 from vedette_core.ros.inlet import Inlet
 from vedette_core.ros.process import observer
 from vedette_core.ros.pump import Pump
@@ -25,7 +25,7 @@ from vedette_core.ros.topics import (
     mismatch,
     sensor_qos,
 )
-from vedette_tools.checkup import Finding, TopicSurvey
+from vedette_tools.doctor.checkup import Finding, TopicSurvey
 
 _DISCOVERY_S = 4.0
 # Further time to hear whether publishers that are listed together both send.

@@ -9,14 +9,14 @@ from rich.text import Text
 from vedette_msgs import msg
 
 from fusion_node.messages import TRUTH_TOPIC, header
-from vedette_core.rig import IMAGE
+from vedette_core.config.rig import IMAGE
+from vedette_core.messages.samples import stamp_ns
 from vedette_core.ros.process import observer
 from vedette_core.ros.pump import Pump
 from vedette_core.ros.topics import LATCHED, RELIABLE, message_class, new_message
-from vedette_core.samples import stamp_ns
 from vedette_core.units import SECOND
-from vedette_tools.demo_score import BROKEN_SENSOR, Score
-from vedette_tools.portrait import passing_portrait
+from vedette_tools.demo.portrait import passing_portrait
+from vedette_tools.demo.score import BROKEN_SENSOR, Score
 from vedette_tools.ros.watcher import Watcher
 
 _FRAME_NS = SECOND // 5

@@ -14,10 +14,10 @@ from std_msgs.msg import String
 
 from vedette_core.bags import BagWriter, message_type
 from vedette_core.bags.writer import FLUSH_INTERVAL_S
+from vedette_core.config.rig import Rig
 from vedette_core.errors import VedetteError
+from vedette_core.launch.programs import Stopper
 from vedette_core.names import fold, printable, suggest
-from vedette_core.programs import Stopper
-from vedette_core.rig import Rig
 from vedette_core.ros.diagnostics import RateMeter
 from vedette_core.ros.pump import Pump
 from vedette_core.ros.topics import (
@@ -29,8 +29,8 @@ from vedette_core.ros.topics import (
     sensor_qos,
 )
 from vedette_core.units import SECOND
-from vedette_tools.keyboard import key_presses
-from vedette_tools.label_log import LabelLog
+from vedette_tools.record.label_log import LabelLog
+from vedette_tools.terminal.keyboard import key_presses
 
 LABEL_TOPIC = "record/label"
 _CLASS_KEYS = "123456789abcdefghijklmnoprstuvwxyz"

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
-from vedette_core.plan import Launch
-from vedette_core.programs import Stopper
+from vedette_core.launch.command import Launch
+from vedette_core.launch.programs import Stopper
 from vedette_core.ros.process import run_nodes
 
 

@@ -12,11 +12,11 @@ from vedette_msgs import msg
 
 from fusion_node.messages import DECISION, DECISION_TOPIC, EVENT_TOPIC, read_decision
 from fusion_node.records import Decision
+from vedette_core.messages.samples import stamp_ns
 from vedette_core.ros.pump import Pump, Scheduled
 from vedette_core.ros.topics import NEWEST_ONLY, RELIABLE
-from vedette_core.samples import stamp_ns
-from vedette_tools.dashboard import Dashboard, decision_line, event_line, faces_line
-from vedette_tools.keyboard import key_presses
+from vedette_tools.terminal.dashboard import Dashboard, decision_line, event_line, faces_line
+from vedette_tools.terminal.keyboard import key_presses
 
 _FACES = "vedette_msgs/msg/Faces"
 _FORGET_S = 4.0

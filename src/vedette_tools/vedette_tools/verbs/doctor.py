@@ -8,8 +8,8 @@ import typer
 from typer import Argument, Option
 
 from vedette_core.errors import VedetteError
+from vedette_core.launch.programs import Stopper, cap_threads
 from vedette_core.names import printable
-from vedette_core.programs import Stopper, cap_threads
 from vedette_tools.verbs import new_app
 
 app = new_app()
@@ -32,7 +32,7 @@ def doctor(
     """Check the install, the model and the live topics. Any problem gives exit code 1."""
     with Stopper() as stopper:
         cap_threads()
-        from vedette_tools.checkup import Finding, check_files, check_install, check_ros
+        from vedette_tools.doctor.checkup import Finding, check_files, check_install, check_ros
 
         def findings() -> Iterator[Finding]:
             yield from check_install()

@@ -10,8 +10,8 @@ from vedette_tools.verbs import new_app
 
 if TYPE_CHECKING:
     from fusion_node.model import FusionModel
-    from vedette_core.labels import LabelRow
-    from vedette_core.rig import Rig
+    from vedette_core.config.rig import Rig
+    from vedette_core.datasets.labels import LabelRow
 
 app = new_app()
 
@@ -63,12 +63,14 @@ def evaluate(
     from rich.progress import Progress
 
     from fusion_node.model import FusionModel
-    from vedette_core.labels import load_labels
-    from vedette_tools.evaluation import baselines, plan, report
-    from vedette_tools.evaluation.methods import Methods
+    from vedette_core.datasets.labels import load_labels
+    from vedette_tools.evaluation.baselines import trained as baselines
+    from vedette_tools.evaluation.baselines.methods import Methods
     from vedette_tools.evaluation.outcome import VEDETTE
+    from vedette_tools.evaluation.report import contents as report
+    from vedette_tools.evaluation.report.terminal import print_report
     from vedette_tools.evaluation.study import Study, rows_by_bag
-    from vedette_tools.evaluation.terminal import print_report
+    from vedette_tools.evaluation.trials import conditions as plan
 
     report.check_destination(out)
     ours = FusionModel.load(model)
@@ -102,7 +104,7 @@ def _train_missing(
     have: "list[FusionModel]", rig: "Rig", rows: "list[LabelRow]", folder: Path
 ) -> list[Path]:
     """With the evaluated model's seed. Returns the new model folders."""
-    from vedette_tools.evaluation.baselines import TABLE_RECIPES
+    from vedette_tools.evaluation.baselines.trained import TABLE_RECIPES
 
     missing = [
         name for name in TABLE_RECIPES if all(one.calibration.recipe != name for one in have)

@@ -13,8 +13,8 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from hfr_node.gallery import Gallery
-from vedette_core.cameras import WRONG_NAME_RATE, Modality, Palette
+from hfr_node.identity.gallery import Gallery
+from vedette_core.config.cameras import WRONG_NAME_RATE, Modality, Palette
 from vedette_core.errors import VedetteError
 from vedette_core.names import printable
 from vedette_tools.verbs import new_app
@@ -58,8 +58,8 @@ def enrol(
     as_json: AsJson = False,
 ) -> None:
     """Add a person, or more photographs of one."""
-    from hfr_node import enrolment
-    from hfr_node.model import FaceModel
+    from hfr_node.embedding.model import FaceModel
+    from hfr_node.identity import enrolment
 
     if modality != "visible":
         raise VedetteError("enrol from visible photographs; that one gallery serves every modality")
@@ -84,7 +84,7 @@ def list_people(
     """Show who is enrolled."""
     store = Gallery.existing(gallery)
     if face_model:
-        from hfr_node.model import FaceModel
+        from hfr_node.embedding.model import FaceModel
 
         store.entries(FaceModel.load(face_model).backbone.id)
     people = store.people()
@@ -123,12 +123,12 @@ def identify(
     as_json: AsJson = False,
 ) -> None:
     """Say who is in each image."""
-    from hfr_node.detector import CROWDED, MAX_FACES
-    from hfr_node.frames import FALSE_COLOUR, Frame
-    from hfr_node.model import FaceModel
-    from hfr_node.photographs import read_image
-    from hfr_node.recogniser import Recogniser
-    from hfr_node.upright import photograph_advice
+    from hfr_node.detection.detector import CROWDED, MAX_FACES
+    from hfr_node.detection.frames import FALSE_COLOUR, Frame
+    from hfr_node.detection.upright import photograph_advice
+    from hfr_node.embedding.model import FaceModel
+    from hfr_node.identity.recogniser import Recogniser
+    from hfr_node.imaging.photographs import read_image
 
     files, store = _files(images), Gallery.existing(gallery)
     model = FaceModel.load(face_model)
@@ -180,10 +180,10 @@ def pair(
     synthetic: Annotated[bool, typer.Option("--synthetic", help="The bags are simulated.")] = False,
 ) -> None:
     """Make a training set from bags of two cameras."""
-    from hfr_node.model import FaceModel
+    from hfr_node.embedding.model import FaceModel
     from vedette_core.bags import Bag
-    from vedette_core.rig import load_rig
-    from vedette_training.faces.layout import FEWEST_TO_CALIBRATE, OVERVIEW
+    from vedette_core.config.rig import load_rig
+    from vedette_training.faces.data.layout import FEWEST_TO_CALIBRATE, OVERVIEW
     from vedette_training.faces.pairing.build import Source, build_pairs
     from vedette_training.faces.pairing.cameras import choose_cameras
 
@@ -246,9 +246,9 @@ def train(
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:
     """Train and calibrate an adapter for a modality."""
-    from hfr_node.backbone import Backbone
+    from hfr_node.embedding.backbone import Backbone
     from vedette_training.faces import train as training
-    from vedette_training.faces.dataset import load_dataset
+    from vedette_training.faces.data.dataset import load_dataset
 
     chosen = Backbone.from_file(backbone, input_range) if backbone else None
     model = training.starting_model(out, face_model, chosen)
@@ -299,10 +299,10 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Compare no adapter, mean-centring and CAIM."""
-    from hfr_node.model import FaceModel
+    from hfr_node.embedding.model import FaceModel
     from vedette_tools import face_report
     from vedette_training.faces import evaluate as evaluating
-    from vedette_training.faces.dataset import load_dataset
+    from vedette_training.faces.data.dataset import load_dataset
 
     face_report.check_destination(out)
     model = FaceModel.load(face_model)
@@ -328,7 +328,7 @@ def evaluate(
 
 
 def _files(paths: Iterable[Path]) -> list[Path]:
-    from hfr_node.photographs import NOT_IMAGES, image_files, left_out, other_files
+    from hfr_node.imaging.photographs import NOT_IMAGES, image_files, left_out, other_files
 
     files = []
     for path in paths:

@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from vedette_core.atomic import atomic_path
 from vedette_core.bags import Bag
+from vedette_core.config.rig import absolute_topic
+from vedette_core.datasets.labels import LabelRow, write_labels
 from vedette_core.errors import VedetteError
-from vedette_core.labels import LabelRow, write_labels
+from vedette_core.files.atomic import atomic_path
 from vedette_core.limits import MAX_SETTINGS_BYTES
 from vedette_core.names import printable, suggest
-from vedette_core.rig import absolute_topic
 from vedette_tools.inspection.outputs import check_outputs, seal
 from vedette_tools.inspection.report import as_json, as_text
 from vedette_tools.inspection.starter import Proposal, propose_sensors, rig_text

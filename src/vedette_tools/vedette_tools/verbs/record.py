@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from vedette_core.errors import VedetteError
-from vedette_core.programs import Stopper, cap_threads, require_ros
+from vedette_core.launch.programs import Stopper, cap_threads, require_ros
 from vedette_tools.verbs import new_app
 
 app = new_app()
@@ -38,8 +38,8 @@ def record(
     with Stopper() as stopper:
         cap_threads()
         from vedette_core.bags import BagWriter
-        from vedette_core.rig import load_rig
-        from vedette_tools.label_log import LabelLog
+        from vedette_core.config.rig import load_rig
+        from vedette_tools.record.label_log import LabelLog
 
         loaded = load_rig(rig)
         require_ros()

@@ -31,10 +31,10 @@ def replay(
 ) -> None:
     """Run bags through a model and save its decisions."""
     from fusion_node.model import FusionModel
+    from vedette_core.config.rig import load_rig
     from vedette_core.names import printable
-    from vedette_core.rig import load_rig
-    from vedette_tools.replay import Replayer
-    from vedette_tools.replay_output import find_writer
+    from vedette_tools.replay.output import find_writer
+    from vedette_tools.replay.steps import Replayer
 
     for bag in bags:
         if out.resolve().is_relative_to(Path(bag).resolve()) and out.suffix.lower() == ".mcap":

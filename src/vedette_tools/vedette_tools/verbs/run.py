@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from fusion_node.planner import plan_here
-from vedette_core.programs import Stopper, cap_threads
-from vedette_tools.claims import claim_names
-from vedette_tools.planning import plan_apart
+from fusion_node.launching.planner import plan_here
+from vedette_core.launch.programs import Stopper, cap_threads
+from vedette_tools.run.claims import claim_names
+from vedette_tools.run.remote_plan import plan_apart
 from vedette_tools.verbs import new_app
 
 _app = new_app()
@@ -83,7 +83,7 @@ def run(
         print(*notes, f"Starting {names}. See them with `vedette watch`.", sep="\n")
         sys.stdout.flush()
         if processes:
-            from vedette_tools.supervisor import Supervisor
+            from vedette_tools.run.supervisor import Supervisor
 
             with Supervisor(nodes, context.obj) as supervisor:
                 raise typer.Exit(supervisor.run(stopper))

@@ -27,8 +27,8 @@ def train(
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:
     """Train a fusion model on labelled bags. Test groups are never read."""
-    from vedette_core.labels import load_labels
-    from vedette_core.rig import load_rig
+    from vedette_core.config.rig import load_rig
+    from vedette_core.datasets.labels import load_labels
     from vedette_training.fusion.recipes import find_recipe
 
     chosen = find_recipe(recipe)
@@ -36,7 +36,7 @@ def train(
     loaded = load_rig(rig)
     rows = load_labels(labels, loaded.classes)
 
-    from vedette_tools.training_display import TrainingDisplay
+    from vedette_tools.terminal.training_display import TrainingDisplay
     from vedette_training.fusion import trainer
 
     with TrainingDisplay(chosen.epochs) as display:

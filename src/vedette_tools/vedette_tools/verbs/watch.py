@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from vedette_core.errors import VedetteError
-from vedette_core.programs import Stopper, cap_threads, require_ros
+from vedette_core.launch.programs import Stopper, cap_threads, require_ros
 from vedette_tools.verbs import new_app
 
 app = new_app()

@@ -10,24 +10,24 @@ from typing import Any
 import cv2
 import numpy as np
 
-from hfr_node import thermal
-from hfr_node.alignment import SIDE
-from hfr_node.detector import Detector
-from hfr_node.frames import Frame
-from hfr_node.model import FaceModel
-from hfr_node.quality import defect
-from hfr_node.registration import between_published, carry
-from hfr_node.upright import RotationWatch, is_upright
-from hfr_node.yunet import Detection, overlap
+from hfr_node.detection.detector import Detector
+from hfr_node.detection.frames import Frame
+from hfr_node.detection.upright import RotationWatch, is_upright
+from hfr_node.detection.yunet import Detection, overlap
+from hfr_node.embedding.model import FaceModel
+from hfr_node.identity.quality import defect
+from hfr_node.imaging import thermal
+from hfr_node.imaging.alignment import SIDE
+from hfr_node.streaming.registration import between_published, carry
 from vedette_core.arrays import Array, Floats
-from vedette_core.atomic import atomic_path
 from vedette_core.bags import Bag
-from vedette_core.cameras import WRONG_NAME_RATE, Camera
+from vedette_core.config.cameras import WRONG_NAME_RATE, Camera
 from vedette_core.errors import MessageError, VedetteError
-from vedette_core.images import decode_image
+from vedette_core.files.atomic import atomic_path
+from vedette_core.messages.images import decode_image
 from vedette_core.units import to_ns
-from vedette_training.faces import landmarks
-from vedette_training.faces.layout import OVERVIEW, SYNTHETIC_MARK
+from vedette_training.faces.data import landmarks
+from vedette_training.faces.data.layout import OVERVIEW, SYNTHETIC_MARK
 from vedette_training.faces.pairing.moments import moments, share_a_clock
 from vedette_training.faces.pairing.people import group_people, most_varied
 from vedette_training.faces.pairing.register import Fit, Match, fit_registration, locate

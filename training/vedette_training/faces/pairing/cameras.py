@@ -3,11 +3,11 @@
 import re
 
 from vedette_core.bags import Bag
-from vedette_core.cameras import Camera, Modality, Palette
+from vedette_core.config.cameras import Camera, Modality, Palette
+from vedette_core.config.rig import Rig, kind_of
+from vedette_core.config.settings_types import absolute_topic
 from vedette_core.errors import VedetteError
 from vedette_core.names import suggest
-from vedette_core.rig import Rig, kind_of
-from vedette_core.settings_types import absolute_topic
 
 _NOT_VISIBLE = re.compile(r"therm|infra|boson|lepton|optris|(?<![a-z])(lw|n)?ir(?![a-z])", re.I)
 

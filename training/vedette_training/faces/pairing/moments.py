@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from vedette_core.bags import Bag
-from vedette_core.fields import as_numbers
-from vedette_core.samples import stamp_ns
+from vedette_core.messages.fields import as_numbers
+from vedette_core.messages.samples import stamp_ns
 from vedette_core.units import SECOND
 
 # How many frames one camera's delivery may lag the other's by.

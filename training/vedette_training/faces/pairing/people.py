@@ -4,7 +4,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from hfr_node.backbone import unit
+from hfr_node.embedding.backbone import unit
 from vedette_core.arrays import Floats, Ints
 
 _NEAR_COPY = 0.85

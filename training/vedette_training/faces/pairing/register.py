@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from hfr_node.alignment import placement, similarity, warp
-from hfr_node.frames import Frame
-from hfr_node.yunet import Detection
+from hfr_node.detection.frames import Frame
+from hfr_node.detection.yunet import Detection
+from hfr_node.imaging.alignment import placement, similarity, warp
 from vedette_core.arrays import Array, Floats
-from vedette_core.cameras import Registration
+from vedette_core.config.cameras import Registration
 from vedette_core.errors import VedetteError
 
 _PATCH, _REACH, _FACE = 72, 12, 44

@@ -1,0 +1,1 @@
+"""Fusion of the reports into decisions, and of decisions into events."""

@@ -1,0 +1,1 @@
+"""A window's samples as a network's input."""

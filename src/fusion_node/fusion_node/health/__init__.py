@@ -1,0 +1,1 @@
+"""Which sensors are damaged, and how far each is trusted."""

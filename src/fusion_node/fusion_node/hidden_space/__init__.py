@@ -1,0 +1,1 @@
+"""Windows to hidden estimates, and estimates to class probabilities."""

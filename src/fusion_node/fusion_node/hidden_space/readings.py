@@ -1,0 +1,53 @@
+"""A run of frames as arrays, so that one window and a million take the same code."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+
+from fusion_node.model import Calibration
+from fusion_node.records import State
+from fusion_node.windowing.collector import Frame
+from vedette_core.arrays import Bools, Floats, Ints
+
+STATES: tuple[State, ...] = get_args(State)
+OK, DAMAGED = STATES.index("ok"), STATES.index("damaged")
+_CODES = {state: code for code, state in enumerate(STATES)}
+
+
+@dataclass
+class Readings:
+    """Arrays are (windows, sensors, ...), and zero where `status` is not OK.
+
+    `status` indexes `STATES`. Signatures are padded with zeros to the longest. What is remembered
+    from window to window is forgotten where `fresh`, (windows,), is true.
+    """
+
+    fresh: Bools
+    status: Ints
+    coverage: Floats
+    hidden: Floats
+    signature: Floats
+
+    def only(self, rows: Bools | Ints) -> "Readings":
+        return Readings(**{name: column[rows] for name, column in vars(self).items()})
+
+    @classmethod
+    def from_frames(cls, frames: Sequence[Frame], calibration: Calibration) -> "Readings":
+        shape = (len(frames), len(calibration.sensors))
+        longest = max(sensor.signature_size for sensor in calibration.sensors.values())
+        hidden = np.zeros((*shape, calibration.hidden_size), np.float32)
+        signature = np.zeros((*shape, longest), np.float32)
+        for row, frame in enumerate(frames):
+            for column, estimate in enumerate(frame.estimates):
+                if estimate.status == "ok":
+                    hidden[row, column] = estimate.hidden
+                    signature[row, column, : len(estimate.signature)] = estimate.signature
+        return cls(
+            np.array([frame.fresh for frame in frames]),
+            np.array([[_CODES[one.status] for one in frame.estimates] for frame in frames]),
+            np.array([[one.coverage for one in frame.estimates] for frame in frames]),
+            hidden,
+            signature,
+        )

@@ -1,0 +1,1 @@
+"""Which nodes to start for a rig."""

@@ -1,0 +1,1 @@
+"""The same stages, driven by a recording."""

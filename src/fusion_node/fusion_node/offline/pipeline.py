@@ -1,0 +1,30 @@
+"""Generators and fusion in one process, for recordings. Networks run on batches of windows."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from fusion_node.decision.decider import Decider
+from fusion_node.hidden_space.generator import Encoder
+from fusion_node.model import FusionModel
+from fusion_node.offline.rig_windows import RigWindows
+from fusion_node.records import Decision
+from vedette_core.config.rig import Rig
+
+_BATCH = 64
+
+
+class Pipeline:
+    def __init__(self, model: FusionModel, rig: Rig, device: str = "cpu") -> None:
+        self._model, self._rig = model, rig
+        self._encoders = [Encoder(model, name, device) for name in rig.sensors]
+
+    def decisions(self, messages: Iterable[tuple[str, int, Any]]) -> Iterator[tuple[int, Decision]]:
+        """A recording's (topic, log time, message) as (log time, decision), from a clean state."""
+        frames = RigWindows(self._rig, self._model.layouts).frames(messages)
+        decider = Decider(self._model)
+        while batch := list(islice(frames, _BATCH)):
+            for index, encoder in enumerate(self._encoders):
+                encoder.encode([frame.estimates[index] for frame in batch])
+            times = (frame.log_time_ns for frame in batch)
+            yield from zip(times, decider.decide(batch), strict=True)

@@ -1,0 +1,56 @@
+"""A whole rig's windows from one recording, timed as the nodes would time them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from fusion_node.front_ends.layout import Layout
+from fusion_node.offline.playback import run_until
+from fusion_node.windowing.collector import Collector, Frame
+from fusion_node.windowing.timing import Timing
+from fusion_node.windowing.windows import Windower
+from vedette_core.config.rig import Rig
+
+
+class RigWindows:
+    """Every sensor's windower, feeding one collector. Frames hold windows, not yet encoded."""
+
+    def __init__(self, rig: Rig, layouts: Mapping[str, Layout]) -> None:
+        self.windowers = {name: Windower(rig, name, layouts[name]) for name in rig.sensors}
+        self.topics: dict[str, list[Windower]] = {}
+        for name, sensor in rig.sensors.items():
+            self.topics.setdefault(sensor.bag_topic, []).append(self.windowers[name])
+        self._collector = Collector(rig)
+        self._timing = Timing(rig.hop_ns)
+
+    @property
+    def deadline_ns(self) -> int | None:
+        deadlines = [windower.deadline_ns for windower in self.windowers.values()]
+        deadlines.append(self._collector.deadline_ns)
+        return None if None in deadlines else min(filter(None, deadlines), default=0)
+
+    def advance(self, now_ns: int) -> list[Frame]:
+        frames = []
+        for windower in self.windowers.values():
+            for window in windower.advance(now_ns):
+                frames += self._collector.push(window, now_ns)
+        return frames + self._collector.advance(now_ns)
+
+    def frames(self, messages: Iterable[tuple[str, int, Any]]) -> Iterator[Frame]:
+        """`messages` are (topic, log time, message). Windows past the last one are not closed."""
+        deadline = arrival = -1
+        topics, collect = self.topics, self._collector.push
+        for topic, arrival, message in messages:
+            if arrival > deadline:
+                yield from (frame for _, frame in run_until(self, arrival))
+                deadline = self.deadline_ns or arrival
+            for windower in topics.get(topic, ()):
+                for window in windower.push(message, arrival):
+                    yield from collect(window, arrival)
+                    deadline = min(
+                        deadline, windower.deadline_ns or 0, self._collector.deadline_ns or 0
+                    )
+        if arrival >= 0:
+            # Let the last whole window's deadline pass; the silence after it is not the sensors'.
+            last_end = max(windower.newest_ns for windower in self.windowers.values())
+            ending = run_until(self, arrival + self._timing.skew)
+            yield from (frame for _, frame in ending if frame.stamp_ns <= last_end)

@@ -1,0 +1,1 @@
+"""Messages to windows on the grid of stamp time, and windows to frames."""

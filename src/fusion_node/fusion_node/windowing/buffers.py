@@ -1,0 +1,172 @@
+"""A sensor's recent samples, held in stamp order and within a fixed bound."""
+
+from bisect import bisect_right
+from typing import Any
+
+import numpy as np
+
+from fusion_node.front_ends.layout import Layout, shrink_image
+from vedette_core.arrays import Floats
+from vedette_core.config.rig import Sensor
+from vedette_core.errors import MessageError
+from vedette_core.units import SECOND
+
+# A sensor may run this many times faster than declared before samples are dropped.
+OVERRATE = 4
+_RETRAIN = "restore the driver's settings, or train again"
+
+
+class Buffer:
+    """One sample for each message."""
+
+    def __init__(self, sensor: Sensor, layout: Layout, span_ns: int) -> None:
+        self.stamps: list[int] = []
+        self._items: list[Any] = []
+        self._layout = layout
+        self._channels = layout.source[0]
+        self._period = SECOND / sensor.rate
+        self._capacity = OVERRATE * round(span_ns / self._period) + 16
+
+    def clear(self) -> None:
+        self.stamps.clear()
+        self._items.clear()
+
+    def wants(self, stamp: int) -> bool:
+        """Whether a message's values would be used, so that the others need no decoding."""
+        return True
+
+    def add(self, stamp: int, values: Any) -> int | None:
+        """Keep a message's values. Returns its last sample's stamp, or None when full."""
+        if len(values) != self._channels:
+            raise self._wrong_width(len(values))
+        stamps = self.stamps
+        if len(stamps) >= self._capacity:
+            return None
+        if stamps and stamp < stamps[-1]:
+            self._insert(stamp, values)
+        else:
+            stamps.append(stamp)
+            self._items.append(values)
+        return stamp
+
+    def cut(self, begin: int, end: int) -> tuple[Floats | None, float]:
+        """The samples in (begin, end], and the share of the expected ones that they make."""
+        first, last = bisect_right(self.stamps, begin), bisect_right(self.stamps, end)
+        if first == last:
+            return None, 0.0
+        return np.array(self._items[first:last], np.float32), self._coverage(
+            begin, end, first, last
+        )
+
+    def forget(self, before: int) -> None:
+        count = bisect_right(self.stamps, before)
+        del self.stamps[:count], self._items[:count]
+
+    def _insert(self, stamp: int, item: Any) -> None:
+        place = bisect_right(self.stamps, stamp)
+        self.stamps.insert(place, stamp)
+        self._items.insert(place, item)
+
+    def _coverage(self, begin: int, end: int, first: int, last: int) -> float:
+        # The span keeps a sensor that is faster than declared from hiding a silence.
+        span = self.stamps[last - 1] - self.stamps[first] + 2 * self._period
+        return min(1.0, (last - first) / self._layout.samples, span / (end - begin))
+
+    def _wrong_width(self, found: int) -> MessageError:
+        return MessageError(
+            f"a sample has {found} values, and the model expects {self._channels}; {_RETRAIN}"
+        )
+
+
+class BlockBuffer(Buffer):
+    """Many samples for each message, stamped at the first."""
+
+    _held = 0
+
+    def clear(self) -> None:
+        super().clear()
+        self._held = 0
+
+    def add(self, stamp: int, values: Any) -> int | None:
+        if values.shape[1] != self._channels:
+            raise self._wrong_width(values.shape[1])
+        if self._held >= self._capacity:
+            return None
+        if len(values):
+            self._held += len(values)
+            self._insert(stamp, values)
+        return self._last_stamp(stamp, values)
+
+    def cut(self, begin: int, end: int) -> tuple[Floats | None, float]:
+        first = max(0, bisect_right(self.stamps, begin) - 1)
+        last = bisect_right(self.stamps, end)
+        if first == last:
+            return None, 0.0
+        blocks = self._items[first:last]
+        blocks[-1] = blocks[-1][: self._count_until(self.stamps[last - 1], end)]
+        blocks[0] = blocks[0][self._count_until(self.stamps[first], begin) :]
+        samples = np.concatenate(blocks, dtype=np.float32)
+        return (samples if len(samples) else None), min(1.0, len(samples) / self._layout.samples)
+
+    def forget(self, before: int) -> None:
+        while self.stamps and self._last_stamp(self.stamps[0], self._items[0]) <= before:
+            self._held -= len(self._items[0])
+            del self.stamps[0], self._items[0]
+
+    def _last_stamp(self, stamp: int, block: Floats) -> int:
+        return stamp + round((len(block) - 1) * self._period)
+
+    def _count_until(self, stamp: int, time: int) -> int:
+        return max(0, int((time - stamp) // self._period) + 1)
+
+
+class ImageBuffer(Buffer):
+    """The first frame in each slot of a fixed time grid, shrunk. The rest only count."""
+
+    def __init__(self, sensor: Sensor, layout: Layout, span_ns: int) -> None:
+        super().__init__(sensor, layout, span_ns)
+        self._slot_ns = round(self._period * (layout.samples // layout.shape[0]))
+        self._keeps_all = layout.samples < 2 * layout.shape[0]
+        self._filled_slot: int | None = None
+
+    def clear(self) -> None:
+        super().clear()
+        self._filled_slot = None
+
+    def wants(self, stamp: int) -> bool:
+        return self._keeps_all or stamp // self._slot_ns != self._filled_slot
+
+    def add(self, stamp: int, values: Any) -> int | None:
+        if len(self.stamps) >= self._capacity:
+            return None
+        frame = None
+        if self.wants(stamp):
+            self._check_shape(values.shape)
+            frame = shrink_image(values, self._layout)
+            self._filled_slot = stamp // self._slot_ns
+        self._insert(stamp, frame)
+        return stamp
+
+    def cut(self, begin: int, end: int) -> tuple[Floats | None, float]:
+        first, last = bisect_right(self.stamps, begin), bisect_right(self.stamps, end)
+        frames = [frame for frame in self._items[first:last] if frame is not None]
+        if not frames:
+            return None, 0.0
+        count, wanted = len(frames), self._layout.shape[0]
+        if count > wanted:
+            frames = [frames[(index + 1) * count // wanted - 1] for index in range(wanted)]
+        return np.array(frames), self._coverage(begin, end, first, last)
+
+    def _check_shape(self, shape: tuple[int, ...]) -> None:
+        height, width = self._layout.source
+        if shape != (height, width):
+            raise MessageError(
+                f"an image is {shape[1]}x{shape[0]}, and the model expects {width}x{height}; "
+                f"{_RETRAIN}"
+            )
+
+
+def make_buffer(sensor: Sensor, layout: Layout, span_ns: int) -> Buffer:
+    """A buffer that can hold `span_ns` of the sensor."""
+    kinds = {"numbers": Buffer, "waveform": BlockBuffer, "image": ImageBuffer}
+    return kinds[sensor.kind](sensor, layout, span_ns)

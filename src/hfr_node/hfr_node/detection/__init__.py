@@ -1,0 +1,1 @@
+"""Finding upright faces in a frame."""

@@ -1,0 +1,1 @@
+"""The gallery, and putting names to faces."""

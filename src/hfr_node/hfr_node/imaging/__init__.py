@@ -1,0 +1,1 @@
+"""Photographs and thermal frames as arrays, and their alignment."""

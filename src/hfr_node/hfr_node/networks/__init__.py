@@ -1,0 +1,1 @@
+"""The pretrained files and their ONNX graphs."""

@@ -1,0 +1,1 @@
+"""Settings files: the rig and its sections."""

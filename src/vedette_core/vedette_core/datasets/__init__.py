@@ -1,0 +1,1 @@
+"""Labels and their splits."""

@@ -1,0 +1,1 @@
+"""The demo's portrait and its score."""

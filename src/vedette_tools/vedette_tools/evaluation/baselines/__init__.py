@@ -1,0 +1,1 @@
+"""The methods that Vedette is compared with."""

@@ -1,0 +1,1 @@
+"""The figures as JSON, as a page and in a terminal."""

@@ -1,0 +1,36 @@
+"""The report as one HTML file that needs nothing else."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from vedette_core.faults import KINDS
+from vedette_tools.evaluation.outcome import ORACLE, VEDETTE
+from vedette_tools.evaluation.report import charts
+from vedette_tools.evaluation.scores.targets import best_baseline
+
+
+def percent(value: float | None, digits: int = 1) -> str:
+    return "-" if value is None else f"{100 * value:.{digits}f}"
+
+
+def render_page(report: Mapping[str, Any]) -> str:
+    with charts.chart_style():
+        figures = {
+            "failed": charts.failed_sensors_chart(report),
+            "noise": charts.noise_chart(report),
+            "calibration": charts.calibration_chart(report),
+            "curves": charts.curves_chart(report),
+        }
+        images = {name: figure and charts.data_url(figure) for name, figure in figures.items()}
+    environment = Environment(
+        loader=PackageLoader("vedette_tools.evaluation.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": percent, "best_baseline": best_baseline}
+    template = environment.get_template("report.html.j2")
+    return template.render(report, images=images, kinds=KINDS, ours=VEDETTE, oracle=ORACLE)

@@ -1,0 +1,1 @@
+"""From the methods' answers to figures."""

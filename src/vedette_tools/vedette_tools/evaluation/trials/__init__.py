@@ -1,0 +1,1 @@
+"""Each recording, replayed with each fault."""

@@ -1,0 +1,179 @@
+"""One bag, read once, and cut and encoded once for each sensor and fault."""
+
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+
+from fusion_node.hidden_space.generator import Encoder
+from fusion_node.hidden_space.readings import Readings
+from fusion_node.model import FusionModel
+from fusion_node.records import Estimate
+from fusion_node.windowing.collector import Frame
+from fusion_node.windowing.timing import Timing
+from vedette_core.arrays import Array, Bools, Ints
+from vedette_core.bags import Bag
+from vedette_core.config.rig import Rig
+from vedette_core.datasets.labels import LabelIndex, LabelRow
+from vedette_core.faults import Fault, Wear, read_samples
+from vedette_core.units import SECOND, to_ns
+from vedette_tools.evaluation.outcome import Span
+from vedette_tools.evaluation.trials.alignment import ABSENT, Grid
+from vedette_tools.evaluation.trials.conditions import Condition, Trial
+from vedette_tools.evaluation.trials.tracks import Known, Track
+
+# Faults leave healthy time before and after them, to time their detection and the recovery.
+FAULT_FROM, FAULT_UNTIL = 0.2, 0.8
+_NOTHING = Estimate("", "", 0, "stale")
+
+
+class Networks:
+    """Each model's generator for each sensor, loaded once."""
+
+    def __init__(self, rig: Rig, models: Sequence[FusionModel]) -> None:
+        self.rig, self.models = rig, models
+        self.encoders = {name: [Encoder(model, name) for model in models] for name in rig.sensors}
+
+
+class Recording:
+    """`labels` has a row or None for each decision, and `seconds` their ends from the bag's start.
+
+    A sensor with no entry in `donors` cannot be made plausibly wrong.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        rows: Sequence[LabelRow],
+        networks: Networks,
+        trials: Sequence[Trial],
+        donors: Mapping[str, Array],
+        seed: int,
+    ) -> None:
+        self._rig = rig = networks.rig
+        with Bag(path) as bag:
+            self.notes = [*bag.warnings, *bag.check_rig(rig)]
+            start, end = _fault_times(rig, rows, bag)
+            tracks = _make_tracks(networks, trials, donors, bag.start_ns, (start, end), seed)
+            end_ns = bag.end_ns + Timing(rig.hop_ns).skew
+            _play(bag, rig, tracks, end_ns)
+        self._tracks = list(tracks.values())
+        self._grid = Grid(rig, [own[None] for own in self._tracks], bag.start_ns, end_ns)
+        times_ns = self._grid.log_times_ns
+        index = LabelIndex(rows, bag.start_ns, bag.end_ns)
+        self.labels = [index.find(time - to_ns(rig.window), time) for time in times_ns.tolist()]
+        self.seconds = (times_ns - bag.start_ns) / SECOND
+        self.span = self._span(times_ns - bag.start_ns, start, end)
+        self._tables = [self._table(model, at) for at, model in enumerate(networks.models)]
+        self._changed = self._side_by_side("changed").astype(np.bool_)
+        self._looks = self._side_by_side("looks")
+
+    def can_try(self, trial: Trial) -> bool:
+        return all(trial.condition in self._tracks[sensor] for sensor in trial.broken)
+
+    def gather(self, trials: Sequence[Trial]) -> tuple[list[Readings], Bools, Ints]:
+        """Each model's readings, trial after trial, and each window's `changed` and `looks`."""
+        aligned = [self._places(trial) for trial in trials]
+        places, excuses = (np.concatenate(part) for part in zip(*aligned, strict=True))
+        at = places, np.arange(len(self._tracks))
+        fresh = np.tile(self._grid.fresh, len(trials))
+        fresh[:: len(self.labels)] = True
+        readings = [
+            Readings(
+                fresh,
+                np.where(places == ABSENT, excuses, table.status[at]),
+                table.coverage[at],
+                table.hidden[at],
+                table.signature[at],
+            )
+            for table in self._tables
+        ]
+        return readings, self._changed[at] | (places == ABSENT), self._looks[at]
+
+    def _places(self, trial: Trial) -> tuple[Ints, Ints]:
+        """Rows of the tables, in which a sensor's tracks lie end to end above one empty row."""
+        tracks, offsets = [], []
+        for sensor, own in enumerate(self._tracks):
+            track = own.get(trial.condition if sensor in trial.broken else None, own[None])
+            every = list(own.values())
+            tracks.append(track)
+            offsets.append(sum(len(one.closed_ns) for one in every[: every.index(track)]))
+        alignment = self._grid.align(tracks)
+        places = np.where(alignment.places == ABSENT, ABSENT, alignment.places + offsets)
+        return places, alignment.excuses
+
+    def _table(self, model: FusionModel, at: int) -> Readings:
+        columns = [
+            [*(one for track in own.values() for one in track.estimates[at]), _NOTHING]
+            for own in self._tracks
+        ]
+        frames = [Frame(0, list(row), False) for row in zip_longest(*columns, fillvalue=_NOTHING)]
+        return Readings.from_frames(frames, model.calibration)
+
+    def _side_by_side(self, name: str) -> Ints:
+        columns = [
+            [*(one for track in own.values() for one in getattr(track, name)), 0]
+            for own in self._tracks
+        ]
+        return np.array(list(zip_longest(*columns, fillvalue=0)), np.int8)
+
+    def _span(self, ends_ns: Ints, start: float, end: float) -> Span:
+        begins_ns = ends_ns - max(map(self._rig.window_ns, self._rig.sensors))
+        return Span(
+            start=start,
+            end=end,
+            first=int(np.count_nonzero(ends_ns < to_ns(start) + self._rig.hop_ns // 2)),
+            inside=(begins_ns >= to_ns(start)) & (ends_ns <= to_ns(end)),
+            clear=int(np.count_nonzero(begins_ns < to_ns(end))),
+        )
+
+
+def _fault_times(rig: Rig, rows: Sequence[LabelRow], bag: Bag) -> tuple[float, float]:
+    """Seconds from the bag's start. They lie on the hop's grid, so that waits are whole windows."""
+    duration = (bag.end_ns - bag.start_ns) / SECOND
+    first = min(duration, *(row.span[0] for row in rows))
+    last = min(duration, max(row.span[1] for row in rows))
+    on_grid = Timing(rig.hop_ns).window_end
+    start, end = (
+        (on_grid(bag.start_ns + to_ns(first + share * (last - first))) - bag.start_ns) / SECOND
+        for share in (FAULT_FROM, FAULT_UNTIL)
+    )
+    return start, end
+
+
+def _make_tracks(
+    networks: Networks,
+    trials: Sequence[Trial],
+    donors: Mapping[str, Array],
+    start_ns: int,
+    times: tuple[float, float],
+    seed: int,
+) -> dict[str, dict[Condition | None, Track]]:
+    rig = networks.rig
+    tracks = {}
+    for index, name in enumerate(rig.sensors):
+        wears: dict[Condition | None, Wear | None] = {None: None}
+        for one in dict.fromkeys(trial.condition for trial in trials if index in trial.broken):
+            if one and (one.kind != "wrong" or name in donors):
+                fault = Fault((name,), one.kind, one.amount, *times)
+                donor = donors[name] if one.kind == "wrong" else None
+                wears[one] = Wear(fault, rig, name, start_ns, seed, donor)
+        layout, encoders = networks.models[0].layouts[name], networks.encoders[name]
+        tracks[name] = {
+            one: Track(rig, name, layout, encoders, start_ns, wear) for one, wear in wears.items()
+        }
+    return tracks
+
+
+def _play(
+    bag: Bag, rig: Rig, tracks: Mapping[str, Mapping[Condition | None, Track]], end_ns: int
+) -> None:
+    for name, piece in read_samples(bag, rig.sensors):
+        known: Known = {}
+        for track in tracks[name].values():
+            track.push(piece, known)
+    for own in tracks.values():
+        known = {}
+        for track in own.values():
+            track.finish(end_ns, known)

@@ -1,0 +1,1 @@
+"""A command's signals and worker processes."""

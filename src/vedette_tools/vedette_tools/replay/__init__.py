@@ -1,0 +1,1 @@
+"""Bags through a model, and the results into files."""

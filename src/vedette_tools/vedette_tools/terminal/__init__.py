@@ -1,0 +1,1 @@
+"""What commands show in a terminal, and the keys that they read."""

@@ -1,0 +1,1 @@
+"""The adapter's training loop."""

@@ -1,0 +1,1 @@
+"""Labelled bags as windows on disk."""

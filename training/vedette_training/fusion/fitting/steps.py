@@ -1,0 +1,122 @@
+"""One batch's updates: Algorithm 1 as published, and the default's joint form of it."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from vedette_training.fusion.fitting.augment import break_some, vary
+from vedette_training.fusion.fitting.batches import Batch
+from vedette_training.fusion.networks import losses
+from vedette_training.fusion.networks.modules import FusionNetwork
+from vedette_training.fusion.recipes import Recipe
+
+_SMOOTHING = 0.05
+_CRITIC_RATE = 5e-4
+
+
+class Stepper:
+    def __init__(self, network: FusionNetwork, recipe: Recipe) -> None:
+        self.network, self.recipe = network, recipe
+        self._critic_optimiser = torch.optim.RMSprop(network.critic.parameters(), _CRITIC_RATE)
+
+    def step(self, batch: Batch) -> None:
+        raise NotImplementedError
+
+    def _update_critic(self, hidden: Tensor, present: Tensor) -> None:
+        """Eq. 23: ascend, then clip the weights so that the critic stays Lipschitz."""
+        if self.recipe.adversary:
+            self._critic_optimiser.zero_grad()
+            (-losses.wasserstein(self.network.critic(hidden.detach()), present)).backward()
+            self._critic_optimiser.step()
+            self.network.critic.clip()
+
+
+class PublishedStepper(Stepper):
+    """For each sensor in turn: update the critic, then that sensor's networks (eq. 24 to 27)."""
+
+    def __init__(self, network: FusionNetwork, recipe: Recipe) -> None:
+        super().__init__(network, recipe)
+        self._optimisers = [
+            torch.optim.Adam(
+                [*generator.parameters(), *head.parameters()], recipe.learning_rate, fused=True
+            )
+            for generator, head in zip(network.generators, network.heads, strict=True)
+        ]
+
+    def step(self, batch: Batch) -> None:
+        network, recipe = self.network, self.recipe
+        pairs = list(zip(network.generators, batch.windows, strict=True))
+        live = [generator(windows)[0] for generator, windows in pairs]
+        fixed = [estimate.detach() for estimate in live]
+        for index, (generator, windows) in enumerate(pairs):
+            self._update_critic(torch.stack(fixed, 1), batch.present)
+            head, own = network.heads[index], slice(index, index + 1)
+            loss = recipe.classifiers * losses.classification(
+                head(live[index])[:, None], batch.labels[:, None], batch.present[:, own]
+            )
+            loss = loss + recipe.selection * losses.selection_norm(head.selection.weight)
+            if recipe.adversary:
+                hidden = torch.stack([*fixed[:index], live[index], *fixed[index + 1 :]], 1)
+                loss = loss + losses.wasserstein(network.critic(hidden), batch.present)
+            for other, _ in pairs:
+                if recipe.commutation and other is not generator:
+                    pair = generator.operator.weight, other.operator.weight.detach()
+                    loss = loss + 2 * recipe.commutation * losses.commutator(*pair).square().sum()
+            self._optimisers[index].zero_grad()
+            loss.backward()
+            self._optimisers[index].step()
+            if recipe.adversary and index + 1 < len(pairs):
+                with torch.no_grad():
+                    fixed[index] = generator(windows)[0]
+
+
+class JointStepper(Stepper):
+    """Updates the critic, then all the sensors at once, since the added losses couple them."""
+
+    def __init__(self, network: FusionNetwork, recipe: Recipe, total_steps: int) -> None:
+        super().__init__(network, recipe)
+        trained = [value for name, value in network.named_parameters() if "critic" not in name]
+        self._optimiser = torch.optim.AdamW(trained, weight_decay=0.05, fused=True)
+        self._schedule = torch.optim.lr_scheduler.OneCycleLR(
+            self._optimiser, recipe.learning_rate, total_steps + 1, pct_start=0.15
+        )
+
+    def step(self, batch: Batch) -> None:
+        network, recipe, present = self.network, self.recipe, batch.present
+        changed = [
+            break_some(vary(windows, generator.view), generator.view, recipe.faulty_share)
+            for generator, windows in zip(network.generators, batch.windows, strict=True)
+        ]
+        diagnoses = torch.stack([kinds for _, kinds in changed], 1)
+        healthy = present * (diagnoses == 0)
+        hidden, signatures = network([windows for windows, _ in changed])
+        self._update_critic(hidden, healthy)
+
+        # A recipe with no classifier loss still trains the classifiers, as probes.
+        logits = network.logits(hidden if recipe.classifiers else hidden.detach())
+        labels = batch.labels[:, None].expand_as(present)
+        own = losses.classification(logits, labels, present, _SMOOTHING)
+        loss = (recipe.classifiers or 1) * own + self._shared_space_loss(hidden, healthy)
+        if recipe.diagnosis:
+            logits = torch.stack([one[:, : network.diagnoses] for one in signatures], 1)
+            loss = loss + recipe.diagnosis * losses.classification(logits, diagnoses, present)
+        if network.joint is not None:
+            kept = present * (torch.rand_like(present) >= recipe.missing_share)
+            logits = network.joint(hidden, kept)
+            joint = cross_entropy(logits, batch.labels, label_smoothing=_SMOOTHING)
+            loss = loss + recipe.joint * joint
+        self._optimiser.zero_grad()
+        loss.backward()
+        self._optimiser.step()
+        self._schedule.step()
+
+    def _shared_space_loss(self, hidden: Tensor, healthy: Tensor) -> Tensor:
+        network, recipe = self.network, self.recipe
+        operators = torch.stack([generator.operator.weight for generator in network.generators])
+        selections = torch.stack([head.selection.weight for head in network.heads])
+        return (
+            recipe.adversary * losses.wasserstein(network.critic(hidden), healthy)
+            + recipe.selection * losses.selection_norm(selections)
+            + recipe.commutation * losses.commutation(operators)
+            + recipe.alignment * losses.misalignment(hidden, healthy)
+        )

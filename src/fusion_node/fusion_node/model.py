@@ -1,6 +1,6 @@
 """A trained fusion model, as stored in a model folder."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -95,6 +95,13 @@ class FusionModel:
 
     def with_settings(self, **settings: Any) -> "FusionModel":
         return replace(self, calibration=self.calibration.model_copy(update=settings))
+
+    def with_sensor_settings(self, settings: Iterable[Mapping[str, Any]]) -> "FusionModel":
+        """A copy with changes to each sensor's calibration, given in the rig's order."""
+        pairs = zip(self.calibration.sensors.items(), settings, strict=True)
+        return self.with_settings(
+            sensors={name: sensor.model_copy(update=own) for (name, sensor), own in pairs}
+        )
 
     @property
     def layouts(self) -> dict[str, Layout]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fusion_node.decision.fusion import Fusion
-from fusion_node.health.damage import Clusters
+from fusion_node.health.clusters import Clusters
 from fusion_node.hidden_space.generator import Generator
 from fusion_node.model import FusionModel
 from fusion_node.offline.pipeline import Pipeline

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fusion_node.front_ends.layout import Layout
-from fusion_node.health.tracking import Tracker, blame, outvoted
+from fusion_node.health.published_rule import outvoted
+from fusion_node.health.tracking import Tracker, blame
 from fusion_node.model import Calibration, FusionModel, SensorCalibration
 from vedette_core.config.rig import Rig
 

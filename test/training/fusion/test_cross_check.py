@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from fusion_node.health.damage import DIAGNOSES, diagnose
+from fusion_node.health.detector import DIAGNOSES, diagnose
 from fusion_node.hidden_space.readings import OK, Readings
 from vedette_training.fusion.calibration.cross_check import fit_cross_check, where_useful
 from vedette_training.fusion.calibration.probing import mix

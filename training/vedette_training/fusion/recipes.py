@@ -25,6 +25,11 @@ class Recipe:
     diagnosis: float = 1.0
     faulty_share: float = 0.25
     missing_share: float = 0.25
+    balanced: bool = True
+    # For this share of the epochs, 1-D generators learn both with and without their convolutions.
+    trial_share: float = 1 / 3
+    # The diagnoses are learnt later than the classes, so no epoch before this share is kept.
+    settled_share: float = 0.6
 
 
 _PAPER = Recipe(
@@ -40,6 +45,9 @@ _PAPER = Recipe(
     joint=0,
     diagnosis=0,
     faulty_share=0,
+    balanced=False,
+    trial_share=0,
+    settled_share=0,
 )
 _CONCATENATION = Recipe(
     "concatenation-faults",

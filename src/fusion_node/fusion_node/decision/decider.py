@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fusion_node.decision.event_driven import fuse
-from fusion_node.health.monitor import CAUSES, Health, HealthMonitor
+from fusion_node.health.default_rule import DefaultRule
+from fusion_node.health.published_rule import PublishedRule
+from fusion_node.health.rule import REASONS, FixedTrust, HealthRule
 from fusion_node.health.tracking import SURE, deadlocked
 from fusion_node.hidden_space.classifiers import (
     joint_logits,
@@ -52,14 +54,14 @@ class Decider:
     def __init__(self, model: FusionModel, *, adaptive: bool = True) -> None:
         self._model = model
         self._calibration = calibration = model.calibration
-        self._monitor = HealthMonitor(model) if adaptive and calibration.finds_damage else None
+        self._rule = _health_rule(model) if adaptive else FixedTrust()
         self._prior_doc = np.array([sensor.doc for sensor in calibration.sensors.values()])
 
     def weigh(self, readings: Readings) -> Verdicts:
         calibration, arrays = self._calibration, self._model.arrays
         present = readings.status == OK
         own = reports = sensor_probabilities(arrays, readings.hidden)
-        health = self._monitor.assess(readings, own) if self._monitor else _unchecked(present)
+        health = self._rule.assess(readings, own)
         working = present & ~health.damaged
         doc = health.trust * self._prior_doc
         if calibration.reconstruct:
@@ -95,7 +97,7 @@ class Decider:
             frames, *(column.tolist() for column in fused + by_sensor), strict=True
         ):
             sensors = {
-                one.sensor: SensorHealth(STATES[state], CAUSES[cause], damage, trust, one.coverage)
+                one.sensor: SensorHealth(STATES[state], REASONS[cause], damage, trust, one.coverage)
                 if one.status == "ok"
                 else SensorHealth(one.status, one.reason, None, 0.0, one.coverage)
                 for one, state, cause, damage, trust in zip(frame.estimates, *healths, strict=True)
@@ -106,9 +108,10 @@ class Decider:
         return decisions
 
 
-def _unchecked(present: Bools) -> Health:
-    no_cause = np.full(present.shape, CAUSES.index(""))
-    return Health(np.zeros(present.shape), np.zeros_like(present), no_cause, present * 1.0)
+def _health_rule(model: FusionModel) -> HealthRule:
+    if not model.calibration.finds_damage:
+        return FixedTrust()
+    return PublishedRule(model) if model.calibration.as_published else DefaultRule(model)
 
 
 def _flat_conflict(probabilities: Floats, own: Floats, working: Bools) -> Bools:

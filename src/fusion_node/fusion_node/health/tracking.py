@@ -17,30 +17,12 @@ SURE = 0.9
 _SURENESS = 0.95
 # Chances in each window: that a sensor goes wrong, and that it recovers.
 _ONSET, _RECOVERY = 0.002, 0.01
-# A wrong sensor changes its story this much more often than the scene changes.
-_FICKLENESS = 0.15
+# A wrong sensor changes the class that it shows this much more often than the scene changes.
+_SHOWN_CHANGE = 0.15
 # Dissent fades by this factor with every window that does not renew it.
 _MEMORY = 0.95
 # Dissent stops this far past its limit, so that a sensor that recovers soon rejoins.
 _OVERSHOOT = 2.0
-
-
-def squared_distances(hidden: Floats) -> Floats:
-    """(windows, sensors, sensors)."""
-    products = hidden @ hidden.transpose(0, 2, 1)
-    squares = products.diagonal(axis1=1, axis2=2)
-    return squares[:, :, None] + squares[:, None] - 2 * products
-
-
-def outvoted(hidden: Floats, present: Bools, limit: float) -> Bools:
-    """The paper's vote (section IV-C1): far from enough peers, while enough peers are close."""
-    pairs = present[:, :, None] & present[:, None] & ~np.eye(present.shape[1], dtype=bool)
-    distances = squared_distances(hidden)
-    far, near = (pairs & (distances > limit)).sum(2), (pairs & (distances < limit)).sum(2)
-    near_without = near.sum(1, keepdims=True) // 2 - near
-    # With two sensors the paper's quorum is zero, which would blame both.
-    quorum = np.maximum((present.sum(1, keepdims=True) - 1) // 2, 1)
-    return (far >= quorum) & (near_without >= quorum)
 
 
 def _disagreement(likelihood: Floats, trust: Floats) -> Floats:
@@ -74,13 +56,13 @@ def blame(dissent: Floats, limit: Floats) -> Floats:
 class _Belief(NamedTuple):
     """Of several recordings at once: arrays are (recordings, sensors or 1, classes or 1).
 
-    `wrong` is each sensor's chance of being wrong if the scene is of that class, and `story` is
+    `wrong` is each sensor's chance of being wrong if the scene is of that class, and `shown` is
     the class that it shows if so.
     """
 
     scene: Floats
     wrong: Floats
-    story: Floats
+    shown: Floats
     dissent: Floats
 
 
@@ -103,7 +85,7 @@ class Tracker:
         rig, calibrated = model.rig, model.calibration.sensors.values()
         sensors, classes = len(rig.sensors), len(rig.classes)
         self._change, self._even = model.calibration.scene_change, 1 / classes
-        self._story_change = min(_FICKLENESS + 3 * self._change, 1)
+        self._shown_change = min(_SHOWN_CHANGE + 3 * self._change, 1)
         self._most_dissent = np.array([[one.dissent_limit + _OVERSHOOT] for one in calibrated])
         # A sensor that is often mistaken anyway is not damaged for being so.
         self._sureness = _SURENESS * np.array([[one.skill] for one in calibrated])
@@ -145,19 +127,19 @@ class Tracker:
 
     def _step(self, last: _Belief, evidence: Floats, surprise: Floats) -> _Belief:
         change, stay = self._change * self._even, 1 - self._change
-        story = (last.story + self._story_change * (self._even - last.story)) * evidence
-        foretold = story.sum(2, keepdims=True)
+        shown = (last.shown + self._shown_change * (self._even - last.shown)) * evidence
+        predicted = shown.sum(2, keepdims=True)
         # A new class inherits the chance of being wrong that the sensor had over all the old ones.
         joint = last.scene * last.wrong
         scene = stay * last.scene + change
         was_wrong = (stay * joint + change * joint.sum(2, keepdims=True)) / scene
 
-        # A report that has just gone wrong may be anything; one that stays so follows its story.
-        is_wrong = _ONSET + was_wrong * ((1 - _RECOVERY) * foretold - _ONSET)
+        # A report that has just gone wrong may be anything; one that stays so keeps to its class.
+        is_wrong = _ONSET + was_wrong * ((1 - _RECOVERY) * predicted - _ONSET)
         either = is_wrong + (1 - _ONSET - was_wrong * (1 - _ONSET - _RECOVERY)) * evidence
         scene = softmax(np.log(scene) + np.log(either).sum(1, keepdims=True))
         dissent = _MEMORY * last.dissent + surprise
         # Lowering them all together keeps the order, by which the blame goes.
         dissent -= np.maximum((dissent - self._most_dissent).max(1, keepdims=True), 0)
         dissent = np.maximum(dissent, 0)
-        return _Belief(scene, is_wrong / either, story / foretold, dissent)
+        return _Belief(scene, is_wrong / either, shown / predicted, dissent)

@@ -1,5 +1,8 @@
 """Turns a trained network into a model, choosing every setting on validation data."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from scipy.optimize import minimize_scalar
@@ -29,6 +32,13 @@ _MOST_HELD_OUT = 6000
 _FAULTY_COPIES = 3
 # One sensor with a confidence of 1 could veto all the others.
 _MOST_DOC = 0.99
+_FIRST_GUESS = {
+    "fused_weight": 0.45,
+    "joint_weight": 0.6,
+    "trust_when_noisy": 0.5,
+    "trust_when_flat": 0.5,
+    "trust_when_miscalibrated": 1.0,
+}
 
 
 def held_out_rows(store: WindowStore) -> Ints:
@@ -53,26 +63,6 @@ def calibrate(network: FusionNetwork, store: WindowStore, recipe: Recipe, seed: 
     chance = 1 / len(store.rig.classes)
     skills = [max(one - chance, 0) / (1 - chance) for one in _accuracies(raw, held_out, labels)]
 
-    limits: list[dict[str, float]] = [{} for _ in store.layouts]
-    if recipe.as_published:
-        faulty = read(network, store, rows, add_noise)
-        trees, limits, settings = published_limits(train, held_out, faulty)
-        settings["reconstruct"] = bool(recipe.adversary)
-        choices = ["rho"]
-    elif recipe.classifiers:
-        arrays = classifier_arrays(network, _temperatures(raw, held_out, labels))
-        faulty, _ = read_faulty(network, store, rows)
-        copies = [read_faulty(network, store, train_rows) for _ in range(_FAULTY_COPIES)]
-        check = fit_cross_check([train, read(network, store, train_rows, vary)], copies)
-        arrays |= where_useful(check, held_out, faulty)
-        trees, limits = default_limits(arrays, train, copies[0][0], held_out, faulty)
-        settings = {"fused_weight": 0.45, "joint_weight": 0.6}
-        settings |= {"trust_when_noisy": 0.5, "trust_when_flat": 0.5, "trust_when_miscalibrated": 1}
-        choices = list(CHOICES)
-    else:
-        faulty, trees, choices = held_out, {}, ["joint_weight"]
-        settings = {"fused_weight": 0.0, "joint_weight": 1.0}
-
     sensors, graphs = {}, {}
     for index, name in enumerate(store.rig.sensors):
         generator = network.generators[index]
@@ -83,10 +73,9 @@ def calibrate(network: FusionNetwork, store: WindowStore, recipe: Recipe, seed: 
             layout=store.layouts[index],
             signature_size=generator(torch.from_numpy(examples))[1].shape[1],
             train_accuracy=accuracies[index],
-            doc=accuracies[index] if recipe.as_published else min(accuracies[index], _MOST_DOC),
+            doc=accuracies[index],
             skill=skills[index],
             usual_coverage=float(np.quantile(store.coverage[usable, index], 0.1)),
-            **limits[index],
         )
     calibration = Calibration(
         recipe=recipe.name,
@@ -94,14 +83,65 @@ def calibrate(network: FusionNetwork, store: WindowStore, recipe: Recipe, seed: 
         finds_damage=bool(recipe.adversary),
         hidden_size=recipe.hidden,
         sensors=sensors,
-        **settings,
     )
-    model = FusionModel("", store.rig, calibration, graphs, arrays | trees, {})
-    trials = Trials(store.rig, held_out, faulty, labels, seed)
-    model = choose(model, choices, trials)
-    if calibration.finds_damage and not recipe.as_published:
-        model = with_dissent_limits(steadiest(model, trials), held_out)
-    return model
+    model = FusionModel("", store.rig, calibration, graphs, arrays, {})
+    evidence = _Evidence(network, store, train_rows, rows, train, held_out, seed)
+    if recipe.as_published:
+        return _as_published(model, evidence)
+    return _as_default(model, evidence) if recipe.classifiers else _as_joint(model, evidence)
+
+
+class _Evidence(NamedTuple):
+    """A trained network, and its readings of some training and validation rows."""
+
+    network: FusionNetwork
+    store: WindowStore
+    train_rows: Ints
+    rows: Ints
+    train: Readings
+    held_out: Readings
+    seed: int
+
+    def trials(self, faulty: Readings) -> Trials:
+        labels = self.store.labels[self.rows]
+        return Trials(self.store.rig, self.held_out, faulty, labels, self.seed)
+
+
+def _as_published(model: FusionModel, evidence: _Evidence) -> FusionModel:
+    noisy = read(evidence.network, evidence.store, evidence.rows, add_noise)
+    tree, limits, settings = published_limits(evidence.train, evidence.held_out, noisy)
+    model = replace(model, arrays={**model.arrays, **tree}).with_sensor_settings(limits)
+    model = model.with_settings(**settings, reconstruct=model.calibration.finds_damage)
+    # Its probabilities are not calibrated, so only the labels can be scored.
+    return choose(model, "rho", evidence.trials(noisy).accuracy)
+
+
+def _as_joint(model: FusionModel, evidence: _Evidence) -> FusionModel:
+    model = _with_bounded_doc(model).with_settings(fused_weight=0.0, joint_weight=1.0)
+    return choose(model, "joint_weight", evidence.trials(evidence.held_out).log_likelihood)
+
+
+def _as_default(model: FusionModel, evidence: _Evidence) -> FusionModel:
+    network, store, train_rows, rows, train, held_out, _ = evidence
+    raw = sensor_probabilities(model.arrays, held_out.hidden)
+    arrays = classifier_arrays(network, _temperatures(raw, held_out, store.labels[rows]))
+    faulty, _ = read_faulty(network, store, rows)
+    copies = [read_faulty(network, store, train_rows) for _ in range(_FAULTY_COPIES)]
+    check = fit_cross_check([train, read(network, store, train_rows, vary)], copies)
+    arrays |= where_useful(check, held_out, faulty)
+    trees, limits = default_limits(arrays, train, copies[0][0], held_out, faulty)
+    model = replace(_with_bounded_doc(model), arrays=arrays | trees).with_sensor_settings(limits)
+    model = model.with_settings(**_FIRST_GUESS)
+    trials = evidence.trials(faulty)
+    for key in CHOICES:
+        # Coupling is slow with many sensors, and more of it will not do better.
+        model = choose(model, key, trials.log_likelihood, climb=key == "rho")
+    return with_dissent_limits(steadiest(model, trials), held_out)
+
+
+def _with_bounded_doc(model: FusionModel) -> FusionModel:
+    sensors = model.calibration.sensors.values()
+    return model.with_sensor_settings([{"doc": min(one.doc, _MOST_DOC)} for one in sensors])
 
 
 def _accuracies(probabilities: Floats, readings: Readings, labels: Ints) -> list[float]:

@@ -1,6 +1,7 @@
 """Chooses a model's rules of decision by trying them on validation windows."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -58,9 +59,7 @@ class Trials:
     def accuracy(self, model: FusionModel) -> float:
         return float(np.mean([one.labels == self._labels for one in self._verdicts(model)]))
 
-    def score(self, model: FusionModel) -> float:
-        if model.calibration.as_published:  # Its probabilities are not calibrated.
-            return self.accuracy(model)
+    def log_likelihood(self, model: FusionModel) -> float:
         right = np.arange(len(self._labels)), self._labels
         chances = [one.probabilities[right] for one in self._verdicts(model)]
         return float(np.log(np.array(chances) + 1e-3).mean())
@@ -69,18 +68,19 @@ class Trials:
         return [Decider(model).weigh(readings) for readings in self._readings]
 
 
-def choose(model: FusionModel, keys: list[str], trials: Trials) -> FusionModel:
-    """Try each setting in turn, keeping the others as they stand."""
-    best = trials.score(model)
-    for key in keys:
-        for value in CHOICES[key]:
-            if value == getattr(model.calibration, key):
-                continue
-            candidate = model.with_settings(**{key: value})
-            if (gained := trials.score(candidate)) > best + _CLEAR_GAIN:
-                model, best = candidate, gained
-            elif key == "rho" and not model.calibration.as_published:
-                break  # Coupling is slow with many sensors, and more of it will not do better.
+def choose(
+    model: FusionModel, key: str, score: Callable[[FusionModel], float], *, climb: bool = False
+) -> FusionModel:
+    """The model with the best value of one setting. `climb` stops at the first that is no gain."""
+    best = score(model)
+    for value in CHOICES[key]:
+        if value == getattr(model.calibration, key):
+            continue
+        candidate = model.with_settings(**{key: value})
+        if (gained := score(candidate)) > best + _CLEAR_GAIN:
+            model, best = candidate, gained
+        elif climb:
+            break
     return model
 
 

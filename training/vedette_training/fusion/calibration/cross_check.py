@@ -1,4 +1,4 @@
-"""Trains the network of `fusion_node.health.cross_check`, on the finished generators' signatures."""
+"""Trains the network of `fusion_node.health.cross_check`, on the generators' signatures."""
 
 from collections.abc import Sequence
 
@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from fusion_node.health.cross_check import REACH
-from fusion_node.health.damage import DIAGNOSES
+from fusion_node.health.cross_check import revision
+from fusion_node.health.detector import DIAGNOSES
 from fusion_node.hidden_space.readings import OK, Readings
 from vedette_core.arrays import Array, Ints
 from vedette_training.fusion.calibration.damage_limits import share_diagnosed
@@ -25,26 +25,20 @@ def _layer(*shape: int) -> nn.Parameter:
     return nn.Parameter(torch.randn(shape) / (3 * shape[-2]) ** 0.5)
 
 
-class _CrossCheck(nn.Module):
-    def __init__(self, signatures: Tensor) -> None:
-        super().__init__()
-        sensors, size = signatures.shape[1:]
-        self.centre, self.scale = signatures.mean(0), 1 / signatures.std(0).clamp(min=0.05)
-        self.context = _layer(sensors * size, _CONTEXT)
-        self.own, self.peers = _layer(sensors, size, _FIRST), _layer(sensors, _CONTEXT, _FIRST)
-        self.weights_2 = _layer(sensors, _FIRST, _SECOND)
-        self.weights_3 = nn.Parameter(torch.zeros(sensors, _SECOND, len(DIAGNOSES)))
-        self.biases_1, self.biases_2, self.biases_3 = (
-            nn.Parameter(torch.zeros(sensors, 1, width))
-            for width in (_FIRST, _SECOND, len(DIAGNOSES))
-        )
-
-    def forward(self, signature: Tensor, present: Tensor) -> Tensor:
-        own = ((signature - self.centre) * self.scale).clamp(-REACH, REACH) * present[..., None]
-        context = own.flatten(1) @ self.context
-        first = (own.transpose(0, 1) @ self.own + context @ self.peers + self.biases_1).relu()
-        second = (first @ self.weights_2 + self.biases_2).relu()
-        return (second @ self.weights_3 + self.biases_3).transpose(0, 1)
+def _initial_weights(signatures: Tensor) -> dict[str, Tensor]:
+    sensors, size = signatures.shape[1:]
+    weights = {
+        "centre": signatures.mean(0),
+        "scale": 1 / signatures.std(0).clamp(min=0.05),
+        "context": _layer(sensors * size, _CONTEXT),
+        "own": _layer(sensors, size, _FIRST),
+        "peers": _layer(sensors, _CONTEXT, _FIRST),
+        "weights_2": _layer(sensors, _FIRST, _SECOND),
+        "weights_3": nn.Parameter(torch.zeros(sensors, _SECOND, len(DIAGNOSES))),
+    }
+    for layer, width in enumerate((_FIRST, _SECOND, len(DIAGNOSES)), 1):
+        weights[f"biases_{layer}"] = nn.Parameter(torch.zeros(sensors, 1, width))
+    return {f"check_{name}": tensor for name, tensor in weights.items()}
 
 
 def fit_cross_check(
@@ -56,8 +50,9 @@ def fit_cross_check(
     diagnoses = torch.from_numpy(np.array([kinds for _, kinds in copies]))
     present = torch.from_numpy(healthy[0].status == OK)
     windows, sensors = present.shape
-    network = _CrossCheck(signatures[[0, -1]].flatten(0, 1))
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
+    weights = _initial_weights(signatures[[0, -1]].flatten(0, 1))
+    trained = [tensor for tensor in weights.values() if tensor.requires_grad]
+    optimiser = torch.optim.AdamW(trained, weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, _STEPS + 1, pct_start=0.15)
     shape = (max(_BATCH_CELLS // sensors, 32), sensors)
     for _ in range(_STEPS):
@@ -72,14 +67,13 @@ def fit_cross_check(
         signature = signatures[at]
         logits = signature[..., : len(DIAGNOSES)]
         logits += _LOGIT_NOISE * torch.randn_like(logits)
-        revised = (logits + network(signature, kept)).transpose(1, 2)
+        revised = (logits + revision(weights, signature, kept)).transpose(1, 2)
         loss = (cross_entropy(revised, diagnoses[at], reduction="none") * kept).mean()
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
         schedule.step()
-    tensors = {"centre": network.centre, "scale": network.scale, **network.state_dict()}
-    return {f"check_{name}": tensor.numpy() for name, tensor in tensors.items()}
+    return {name: tensor.detach().numpy() for name, tensor in weights.items()}
 
 
 def where_useful(

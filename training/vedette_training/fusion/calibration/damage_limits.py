@@ -7,8 +7,10 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.metrics import roc_curve
 
-from fusion_node.health.damage import DIAGNOSES, Clusters, describe, diagnose, fault_log_odds
-from fusion_node.health.tracking import Tracker, squared_distances
+from fusion_node.health.clusters import Clusters
+from fusion_node.health.detector import DIAGNOSES, describe, diagnose, fault_log_odds
+from fusion_node.health.published_rule import squared_distances
+from fusion_node.health.tracking import Tracker
 from fusion_node.hidden_space.classifiers import sensor_probabilities
 from fusion_node.hidden_space.readings import OK, Readings
 from fusion_node.model import FusionModel
@@ -104,18 +106,13 @@ def default_limits(
 
 def with_dissent_limits(model: FusionModel, held_out: Readings) -> FusionModel:
     """These come last, since dissent depends on the model's other settings."""
-    calibration = model.calibration
     _, dissent = Tracker(model).follow(
         sensor_probabilities(model.arrays, held_out.hidden),
         (held_out.status == OK) * 1.0,
         held_out.fresh,
     )
     limits = np.maximum(_high(dissent, held_out) * _DISSENT_MARGIN, _LEAST_DISSENT).tolist()
-    sensors = {
-        name: sensor.model_copy(update={"dissent_limit": limit})
-        for (name, sensor), limit in zip(calibration.sensors.items(), limits, strict=True)
-    }
-    return model.with_settings(sensors=sensors)
+    return model.with_sensor_settings([{"dissent_limit": limit} for limit in limits])
 
 
 def published_limits(

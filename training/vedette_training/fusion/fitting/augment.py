@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import affine_grid, grid_sample
 
 from fusion_node.front_ends.layout import white_noise_power
-from fusion_node.health.damage import DIAGNOSES
+from fusion_node.health.detector import DIAGNOSES
 from vedette_training.fusion.networks.views import View
 
 # The spread, in natural logarithms, of how strongly a signal moves about its level.

@@ -26,11 +26,7 @@ EPOCH_WINDOWS = 4096
 # Small sets are passed over several times in an epoch, to get as many updates as they need.
 _FEWEST_BATCHES = 16
 _WATCHED_WINDOWS = 1024
-# For this share of the epochs, 1-D generators learn both with and without their convolutions.
-_TRIAL_SHARE = 1 / 3
 _USEFUL_GAIN = 0.02
-# The diagnoses are learnt later than the classes, so no epoch before this share is kept.
-_SETTLED_SHARE = 0.6
 _AVERAGE_EVERY = 4
 
 
@@ -88,8 +84,8 @@ def fit(
         if recipe.as_published
         else JointStepper(network, recipe, batches * recipe.epochs)
     )
-    trial_epochs = 0 if recipe.as_published else math.ceil(recipe.epochs * _TRIAL_SHARE)
-    first_candidate = 1 if recipe.as_published else math.ceil(recipe.epochs * _SETTLED_SHARE)
+    trial_epochs = math.ceil(recipe.epochs * recipe.trial_share)
+    first_candidate = math.ceil(recipe.epochs * recipe.settled_share)
     on_trial = [
         generator
         for generator in network.generators
@@ -99,7 +95,7 @@ def fit(
     fitted, best_score = Fitted(network), -np.inf
     for epoch in range(1, recipe.epochs + 1):
         network.train()
-        rows = _draw(store, batches * recipe.batch, random, balanced=not recipe.as_published)
+        rows = _draw(store, batches * recipe.batch, random, balanced=recipe.balanced)
         for index, batch in enumerate(in_batches(store, rows, recipe.batch, device)):
             for generator in on_trial:
                 generator.convolves = random.random() < 0.5

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from fusion_node.health.detector import DIAGNOSES
 from vedette_training.fusion.fitting.augment import break_some, vary
 from vedette_training.fusion.fitting.batches import Batch
 from vedette_training.fusion.networks import losses
@@ -98,7 +99,7 @@ class JointStepper(Stepper):
         own = losses.classification(logits, labels, present, _SMOOTHING)
         loss = (recipe.classifiers or 1) * own + self._shared_space_loss(hidden, healthy)
         if recipe.diagnosis:
-            logits = torch.stack([one[:, : network.diagnoses] for one in signatures], 1)
+            logits = torch.stack([one[:, : len(DIAGNOSES)] for one in signatures], 1)
             loss = loss + recipe.diagnosis * losses.classification(logits, diagnoses, present)
         if network.joint is not None:
             kept = present * (torch.rand_like(present) >= recipe.missing_share)

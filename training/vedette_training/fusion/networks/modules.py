@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, normalize
 
-from fusion_node.health.damage import DIAGNOSES
+from fusion_node.health.detector import DIAGNOSES
 from vedette_training.fusion.networks.views import View
 from vedette_training.fusion.recipes import Recipe
 
@@ -41,7 +41,7 @@ class PublishedGenerator(nn.Module):
     def __init__(self, view: View, hidden: int) -> None:
         super().__init__()
         maps = view.plain(torch.zeros(2, *view.layout.shape))
-        self.view = view
+        self.view, self.gain = view, 1.0
         convolutions = _convolutions(maps, batch_norm=False)
         flat = convolutions(maps)[0].numel()
         self.mapping = nn.Sequential(convolutions, nn.Flatten(), nn.Linear(flat, hidden))
@@ -63,6 +63,8 @@ class Generator(nn.Module):
         super().__init__()
         maps, statistics, extras = view(torch.zeros(2, *view.layout.shape))
         self.view = view
+        # Unit-length estimates have small elements; the gain restores the usual scale.
+        self.gain = hidden**0.5
         self.convolves = True
         self.convolutions = _convolutions(maps, batch_norm=True)
         with torch.no_grad():
@@ -168,14 +170,11 @@ class FusionNetwork(nn.Module):
         super().__init__()
         size = recipe.hidden
         generator = PublishedGenerator if recipe.as_published else Generator
-        # Unit-length estimates have small elements; the gain restores the usual scale.
-        gain = 1.0 if recipe.as_published else size**0.5
         self.generators = [generator(view, size) for view in views]
-        self.heads = [Head(size, classes, gain) for _ in views]
+        self.heads = [Head(size, classes, one.gain) for one in self.generators]
         self._registered = nn.ModuleList([*self.generators, *self.heads])
         self.joint = JointHead(len(views), size, classes) if recipe.joint else None
         self.critic = Critic(size, len(views))
-        self.diagnoses = 0 if recipe.as_published else len(DIAGNOSES)
 
     def forward(self, windows: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
         """Estimates as (batch, sensors, size), and each sensor's signatures."""

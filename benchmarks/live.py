@@ -18,7 +18,7 @@ from live_parts import imu_rig
 
 from fusion_node.model import FusionModel
 from vedette_core.launch import programs
-from vedette_core.launch.command import Launch
+from vedette_core.launch.command import NodeSpec
 from vedette_core.messages.samples import stamp_ns
 from vedette_core.resources import DEMO_MODEL
 
@@ -33,7 +33,7 @@ PARTS = Path(__file__).parent / "live_parts"
 VEDETTE = [sys.executable, "-m", "vedette_tools.cli"]
 DEMO, IMUS = "the demo rig", "5 IMUs at 400 Hz"
 DRIVERS = {
-    DEMO: Launch(programs.simulated_sensors, "drivers").command(),
+    DEMO: NodeSpec(programs.simulated_sensors, "drivers").command(),
     IMUS: [sys.executable, PARTS / "imu_rig.py", 5, 400],
 }
 CPU = "% of a core"

@@ -12,7 +12,7 @@ from support.site import RIG, write_rig
 
 # isort: split
 from vedette_core.launch import programs
-from vedette_core.launch.command import Launch
+from vedette_core.launch.command import NodeSpec
 from vedette_core.resources import DEMO_MODEL
 
 VEDETTE = (sys.executable, "-m", "vedette_tools.cli")
@@ -29,7 +29,7 @@ def hosts():
 
 
 def driver(name, *sensors):
-    return Launch(programs.simulated_sensors, name, {"sensors": list(sensors)}).command()
+    return NodeSpec(programs.simulated_sensors, name, {"sensors": list(sensors)}).command()
 
 
 def test_a_partition_costs_one_sensor_until_it_heals(hosts, graph, tmp_path):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from vedette_core.launch.command import Launch
+from vedette_core.launch.command import NodeSpec
 from vedette_core.launch.isolation import private_domain, use_plain_dds
 from vedette_core.launch.programs import LAUNCHER_VARIABLE
 
@@ -120,7 +120,7 @@ class Graph:
     def start(self, program, name=None, *, namespace="", ros_args=(), **parameters):
         """One node in its own process. `program` is from vedette_core.launch.programs."""
         values = {k: str(v) if isinstance(v, os.PathLike) else v for k, v in parameters.items()}
-        node = Launch(program, name or program.executable, values, namespace)
+        node = NodeSpec(program, name or program.executable, values, namespace)
         return self.spawn(*node.command(), *ros_args)
 
     def collect(self, message_type, topic, qos=1000):

@@ -11,11 +11,11 @@ from vedette_core.config.rig import IMAGE, SAMPLE_BLOCK, Rig, Sensor, load_rig
 from vedette_core.errors import VedetteError
 from vedette_core.faults import (
     KINDS,
+    ActiveFault,
     Fault,
     FaultInjector,
     Samples,
     Unreadable,
-    Wear,
     parse_fault,
     read_donor,
     read_samples,
@@ -73,7 +73,7 @@ def series(values, rate=10):
 
 def worn(text, samples, seed=0):
     fault = parse_fault(text)
-    return Wear(fault, RIG, fault.sensors[0], START, seed).apply(samples)
+    return ActiveFault(fault, RIG, fault.sensors[0], START, seed).apply(samples)
 
 
 CASES = [
@@ -92,7 +92,7 @@ def test_messages_one_by_one_equal_the_whole_recording(bags, name, kind):
         [(_, healthy)] = read_samples(bag, {name: sensor})
         stream = list(FaultInjector([fault], RIG, START, seed=3).stream(bag.messages()))
     rows = read_donor(donor, name, sensor) if donor else None
-    whole = Wear(fault, RIG, name, START, 3, rows).apply(healthy)
+    whole = ActiveFault(fault, RIG, name, START, 3, rows).apply(healthy)
 
     assert [time for _, time, _ in stream] == sorted(time for _, time, _ in stream)
     assert sum(topic != sensor.bag_topic for topic, _, _ in stream) == 120
@@ -117,7 +117,7 @@ def test_every_type_of_message_rounds_and_saturates_alike_both_ways(tmp_path, na
     with Bag(tmp_path / "run0") as bag:
         [(_, healthy)] = read_samples(bag, rig.sensors)
         stream = list(FaultInjector([fault], rig, bag.start_ns).stream(bag.messages()))
-    whole = Wear(fault, rig, name, bag.start_ns, 0).apply(healthy)
+    whole = ActiveFault(fault, rig, name, bag.start_ns, 0).apply(healthy)
     assert np.abs(whole.values).max() > np.abs(healthy.values).max()
     for (_, _, message), (_, _, values) in zip(stream, whole.messages(), strict=True):
         np.testing.assert_allclose(sample_reader(sensor)(message), values, rtol=1e-6, atol=2e-5)

@@ -5,7 +5,7 @@ import yaml
 
 from fusion_node.launching.plan import Request, make_plan
 from vedette_core.launch import programs
-from vedette_core.launch.command import Launch
+from vedette_core.launch.command import NodeSpec
 from vedette_core.resources import CONFIG, DEMO_MODEL
 from vedette_tools.run.remote_plan import plan_apart
 
@@ -62,7 +62,7 @@ def test_a_rig_of_cameras_alone_needs_no_model(tmp_path):
 
 @pytest.mark.parametrize("name", ["on", "7", "null", "a: b", 'say "é"', "[x]"])
 def test_names_stay_text_on_a_command_line(name):
-    argument = Launch(programs.generator, "node", {"sensor": name}).ros_arguments()[-1]
+    argument = NodeSpec(programs.generator, "node", {"sensor": name}).ros_arguments()[-1]
     assert yaml.safe_load(argument.removeprefix("sensor:=")) == name
 
 

@@ -8,7 +8,7 @@ from vedette_core.config.rig import Rig, load_rig
 from vedette_core.errors import VedetteError
 from vedette_core.faults import parse_fault
 from vedette_core.launch import programs
-from vedette_core.launch.command import Launch, Parameter, check_namespace
+from vedette_core.launch.command import NodeSpec, Parameter, check_namespace
 from vedette_core.names import suggest, topic_token
 from vedette_core.resources import DEMO_MODEL
 
@@ -43,7 +43,7 @@ class Plan:
     """`notes` are for the user, who should see them before the nodes start."""
 
     rig: Rig
-    nodes: list[Launch]
+    nodes: list[NodeSpec]
     notes: list[str] = field(default_factory=list)
 
 
@@ -86,12 +86,12 @@ def make_plan(request: Request) -> Plan:
         if runs_here(name, sensor.host):
             own: dict[str, Parameter] = {"sensor": name, "reliable": bool(request.bag)}
             node_name = f"generator_{topic_token(name)}"
-            nodes.append(Launch(programs.generator, node_name, files | device | own))
+            nodes.append(NodeSpec(programs.generator, node_name, files | device | own))
     if rig.sensors and not request.host:
-        nodes.append(Launch(programs.fusion, "fusion", files))
+        nodes.append(NodeSpec(programs.fusion, "fusion", files))
     if rig.faces and runs_here("faces", rig.faces.host):
         own = _paths(face_model=request.face_model, gallery=request.gallery)
-        nodes.append(Launch(programs.faces, "faces", files | device | own))
+        nodes.append(NodeSpec(programs.faces, "faces", files | device | own))
     if not nodes:
         raise VedetteError(" ".join(notes) or f"{request.rig} needs `sensors` or `faces`; add one")
 
@@ -104,7 +104,7 @@ def make_plan(request: Request) -> Plan:
     faults: dict[str, Parameter] = {"faults": list(request.faults)} if request.faults else {}
     if simulated:
         parameters = faults | {"use_sim_time": sim_time}
-        nodes.append(Launch(programs.simulated_sensors, "simulated_sensors", parameters))
+        nodes.append(NodeSpec(programs.simulated_sensors, "simulated_sensors", parameters))
     if request.bag:
         nodes.append(_player(request, files | faults, [node.name for node in nodes]))
     # Two rigs that each play a bag must not share a clock.
@@ -113,7 +113,7 @@ def make_plan(request: Request) -> Plan:
     return Plan(rig, placed, notes)
 
 
-def _player(request: Request, parameters: dict[str, Parameter], others: list[str]) -> Launch:
+def _player(request: Request, parameters: dict[str, Parameter], others: list[str]) -> NodeSpec:
     playing: dict[str, Parameter] = {
         "rate": float(request.rate),
         "loop": request.loop,
@@ -122,7 +122,7 @@ def _player(request: Request, parameters: dict[str, Parameter], others: list[str
         "wait_for": others,
     }
     parameters = parameters | playing | _paths(bag=request.bag)
-    return Launch(programs.bag_player, "bag_player", parameters, respawn=False)
+    return NodeSpec(programs.bag_player, "bag_player", parameters, respawn=False)
 
 
 def _paths(**paths: Path | None) -> dict[str, Parameter]:

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from vedette_core.errors import VedetteError
-from vedette_core.launch.command import Launch
+from vedette_core.launch.command import NodeSpec
 from vedette_core.launch.programs import LAUNCHER_VARIABLE, cap_threads, require_ros
 from vedette_core.missing import explain_missing
 
-Planned = tuple[list[Launch], list[str]]
+Planned = tuple[list[NodeSpec], list[str]]
 _PATHS = ("rig", "model", "face_model", "gallery", "bag")
 
 

@@ -136,4 +136,4 @@ class GeneratorNode(ModelNode):
         timing = Timing(self.rig.hop_ns)
         next_end = estimate.stamp_ns + timing.hop
         on_our_clock = -_EARLY_NS < estimate.clock_offset_ns < timing.grace
-        self.no_hurry_until(on_our_clock * (next_end - to_ns(1 / self._sensor.rate) - _EARLY_NS))
+        self.batch_until(on_our_clock * (next_end - to_ns(1 / self._sensor.rate) - _EARLY_NS))

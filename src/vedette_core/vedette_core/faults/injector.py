@@ -6,10 +6,10 @@ from typing import Any
 
 from vedette_core.config.rig import Rig
 from vedette_core.errors import MessageError
+from vedette_core.faults.active import ActiveFault
 from vedette_core.faults.reading import read_donor
 from vedette_core.faults.samples import Samples
 from vedette_core.faults.spec import Fault
-from vedette_core.faults.wear import Wear
 from vedette_core.messages.samples import sample_reader, sample_writer
 
 Logged = tuple[str, int, Any]
@@ -23,14 +23,14 @@ class FaultInjector:
 
     def __init__(self, faults: Iterable[Fault], rig: Rig, start_ns: int, seed: int = 0) -> None:
         self._rig = rig
-        self._wears: dict[str, list[tuple[str, Wear]]] = {}
+        self._active: dict[str, list[tuple[str, ActiveFault]]] = {}
         for place, fault in enumerate(faults):
             fault.check(rig)
             for name in fault.sensors:
                 donor = read_donor(fault.donor, name, rig.sensors[name]) if fault.donor else None
-                wear = Wear(fault, rig, name, start_ns, seed + place, donor)
-                self._wears.setdefault(name, []).append((fault.kind, wear))
-        self.sensors = frozenset(self._wears)
+                active_fault = ActiveFault(fault, rig, name, start_ns, seed + place, donor)
+                self._active.setdefault(name, []).append((fault.kind, active_fault))
+        self.sensors = frozenset(self._active)
         self._readers = {name: sample_reader(rig.sensors[name]) for name in self.sensors}
         self._writers = {name: sample_writer(rig.sensors[name]) for name in self.sensors}
 
@@ -38,14 +38,14 @@ class FaultInjector:
         """The kind of fault that each broken sensor has now."""
         return {
             name: kind
-            for name, wears in self._wears.items()
-            for kind, wear in wears
-            if wear.lasts_at(now_ns)
+            for name, faults_of in self._active.items()
+            for kind, active_fault in faults_of
+            if active_fault.lasts_at(now_ns)
         }
 
     def apply(self, name: str, arrival_ns: int, message: Any) -> tuple[int, Any] | None:
         """When the message now arrives and what it says, or None if it is lost."""
-        if name not in self._wears:
+        if name not in self._active:
             return arrival_ns, message
         try:
             values = self._readers[name](message)
@@ -53,8 +53,8 @@ class FaultInjector:
             return arrival_ns, message  # Its generator reports it.
         # No fault reads or changes stamps, so the message keeps its own.
         samples = healthy = Samples.of(self._rig.sensors[name], [0], [arrival_ns], [values])
-        for _, wear in self._wears[name]:
-            samples = wear.apply(samples)
+        for _, active_fault in self._active[name]:
+            samples = active_fault.apply(samples)
         for _, arrival, changed in samples.messages():
             if samples.values is not healthy.values:
                 message = self._writers[name](message, changed)
@@ -64,7 +64,7 @@ class FaultInjector:
     def stream(self, messages: Iterable[Logged]) -> Iterator[Logged]:
         """A bag's (topic, log time, message), faulted and still in order of time."""
         names: dict[str, list[str]] = {}
-        for name in self._wears:
+        for name in self._active:
             names.setdefault(self._rig.sensors[name].bag_topic, []).append(name)
         late: list[tuple[int, int, str, Any]] = []
         for order, (topic, log_ns, message) in enumerate(messages):

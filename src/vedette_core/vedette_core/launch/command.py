@@ -12,7 +12,7 @@ Parameter = bool | int | float | str | list[str]
 
 
 @dataclass(frozen=True)
-class Launch:
+class NodeSpec:
     """A node that has an end, such as the bag player, does not `respawn`."""
 
     program: Program

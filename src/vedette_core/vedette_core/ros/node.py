@@ -172,10 +172,10 @@ class ManagedNode(LifecycleNode):
         self._pump.stop()
         self._wake_idle_timer()
 
-    def no_hurry_until(self, time_ns: int) -> None:
+    def batch_until(self, time_ns: int) -> None:
         """Let messages wait, and come in batches, until then."""
         if self._pump:
-            self._pump.unhurried_until_ns = time_ns
+            self._pump.batching_until_ns = time_ns
 
     def now_ns(self) -> int | None:
         """The node's time; None while inactive, or until /clock has been heard."""

@@ -56,7 +56,7 @@ class Pump:
         self.inlets: list[Inlet] = []
         # Until this wall time no message is urgent. They queue, and come in batches with their
         # true times of arrival, which costs far less than waking for each.
-        self.unhurried_until_ns = 0
+        self.batching_until_ns = 0
         if sim_time:
             self._clock = Inlet(node, Clock, "/clock", self._set_clock, _CLOCK_QOS, raw=True)
 
@@ -183,7 +183,7 @@ class Pump:
 
     def _wait(self, waiter: Waiter, timeout_ns: int, steady_ns: int, round_ns: int) -> None:
         urgent = []
-        leisure = 0 if self._clock else self.unhurried_until_ns - time.time_ns()
+        leisure = 0 if self._clock else self.batching_until_ns - time.time_ns()
         for inlet in self.inlets:
             if leisure > 0 and (nap := inlet.may_wait_ns(round_ns)):
                 timeout_ns = min(timeout_ns, leisure, nap)

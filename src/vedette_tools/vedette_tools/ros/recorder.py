@@ -70,7 +70,7 @@ class Recorder:
             # Messages stay unopened, so publishers that rightly share would look like rivals.
             self._inlets[topic].is_input = not may_share_topic(source)
         self._rates = {topic: RateMeter() for topic in sources}
-        pump.unhurried_until_ns = sys.maxsize
+        pump.batching_until_ns = sys.maxsize
         pump.listen(String, LABEL_TOPIC, self._on_label, RELIABLE)
         pump.undo_stalls()
 

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 
-from vedette_core.launch.command import Launch
+from vedette_core.launch.command import NodeSpec
 from vedette_core.launch.programs import Stopper
 from vedette_core.ros.process import run_nodes
 
 
-def run_together(nodes: Sequence[Launch], extra_arguments: Sequence[str], stopper: Stopper) -> None:
+def run_together(
+    nodes: Sequence[NodeSpec], extra_arguments: Sequence[str], stopper: Stopper
+) -> None:
     makers = [
         partial(node.program.load(), cli_args=[*node.ros_arguments(), *extra_arguments])
         for node in nodes

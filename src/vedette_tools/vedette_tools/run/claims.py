@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from vedette_core.errors import VedetteError
-from vedette_core.launch.command import Launch
+from vedette_core.launch.command import NodeSpec
 
 
 @contextmanager
-def claim_names(nodes: Sequence[Launch]) -> Iterator[None]:
+def claim_names(nodes: Sequence[NodeSpec]) -> Iterator[None]:
     """Raises VedetteError if another run holds one of the names in this ROS domain.
 
     Each name locks one byte of an empty file. Unlike an entry in DDS, a lock is seen at once and

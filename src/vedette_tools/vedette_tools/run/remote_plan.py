@@ -8,7 +8,7 @@ from typing import Any
 
 from fusion_node.launching import planner
 from vedette_core.errors import VedetteError
-from vedette_core.launch.command import Launch
+from vedette_core.launch.command import NodeSpec
 from vedette_core.launch.programs import Program
 
 
@@ -23,5 +23,5 @@ def plan_apart(options: dict[str, Any]) -> planner.Planned:
     plan = json.loads(ended.stdout)
     if "error" in plan:
         raise VedetteError(plan["error"])
-    nodes = [Launch(**node | {"program": Program(**node["program"])}) for node in plan["nodes"]]
+    nodes = [NodeSpec(**node | {"program": Program(**node["program"])}) for node in plan["nodes"]]
     return nodes, plan["notes"]

@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from vedette_core.launch.command import Launch
+from vedette_core.launch.command import NodeSpec
 from vedette_core.launch.programs import CANNOT_START, LAUNCHER_VARIABLE, Stopper
 
 _RESPAWN_DELAY_S = 1.0
@@ -19,7 +19,7 @@ _DEAF_TO_CTRL_C = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
 class Supervisor:
     """A context manager: no node outlives it."""
 
-    def __init__(self, nodes: Sequence[Launch], extra_arguments: Sequence[str] = ()) -> None:
+    def __init__(self, nodes: Sequence[NodeSpec], extra_arguments: Sequence[str] = ()) -> None:
         self._nodes, self._extra = nodes, extra_arguments
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._respawn_at: dict[str, float] = {}
@@ -61,7 +61,7 @@ class Supervisor:
                 return code
         return 0
 
-    def _spawn(self, node: Launch) -> None:
+    def _spawn(self, node: NodeSpec) -> None:
         self._processes[node.name] = subprocess.Popen(
             [*_DEAF_TO_CTRL_C, *node.command(), *self._extra],
             stdin=subprocess.DEVNULL,

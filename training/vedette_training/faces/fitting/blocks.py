@@ -1,4 +1,7 @@
-"""The trainable CAIM block (George and Marcel, eq. 6 to 10). hfr_node.embedding.caim is its ONNX twin."""
+"""The trainable CAIM block (George and Marcel, eq. 6 to 10).
+
+hfr_node.embedding.caim is its ONNX twin.
+"""
 
 import math
 from collections.abc import Mapping

@@ -37,7 +37,7 @@ def fit_adapter(
     start: Mapping[str, Array] | None = None,
     progress: Callable[[int, int], object] = lambda step, steps: None,
 ) -> tuple[list[Block], dict[str, Array]]:
-    """The blocks and their weights, as hfr_node.embedding.caim takes them. `start` are earlier weights."""
+    """The blocks and their weights, as the face model takes them. `start` are earlier weights."""
     stages = find_stages(graph)
     if recipe.block_count > len(stages):
         raise VedetteError(f"the backbone has only {len(stages)} stages; ask for fewer --blocks")

@@ -20,7 +20,7 @@ class Alignment:
     """(decisions, sensors): a window's place in its track, or ABSENT with the state to show."""
 
     places: Ints
-    excuses: Ints
+    absent_states: Ints
 
 
 class Grid:
@@ -68,13 +68,13 @@ class Grid:
     def _match(self, tracks: Sequence[Track], frames: list[tuple[int, Frame]]) -> Alignment:
         place_of = {id(one): at for track in tracks for at, one in enumerate(track.estimates[0])}
         places = np.full((len(self.fresh), len(tracks)), ABSENT)
-        excuses = np.full(places.shape, STATES.index("stale"), np.int8)
+        absent_states = np.full(places.shape, STATES.index("stale"), np.int8)
         for closed_ns, frame in frames:
             if candidates := self._rows.get(frame.stamp_ns):
                 row = min((abs(time - closed_ns), row) for time, row in candidates)[1]
                 places[row] = [place_of.get(id(one), ABSENT) for one in frame.estimates]
-                excuses[row] = [STATES.index(one.status) for one in frame.estimates]
-        return Alignment(places, excuses)
+                absent_states[row] = [STATES.index(one.status) for one in frame.estimates]
+        return Alignment(places, absent_states)
 
 
 def _timing(track: Track) -> list[tuple[int, int, bool]]:

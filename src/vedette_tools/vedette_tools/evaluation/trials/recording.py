@@ -16,7 +16,7 @@ from vedette_core.arrays import Array, Bools, Ints
 from vedette_core.bags import Bag
 from vedette_core.config.rig import Rig
 from vedette_core.datasets.labels import LabelIndex, LabelRow
-from vedette_core.faults import Fault, Wear, read_samples
+from vedette_core.faults import ActiveFault, Fault, read_samples
 from vedette_core.units import SECOND, to_ns
 from vedette_tools.evaluation.outcome import Span
 from vedette_tools.evaluation.trials.alignment import ABSENT, Grid
@@ -75,14 +75,14 @@ class Recording:
     def gather(self, trials: Sequence[Trial]) -> tuple[list[Readings], Bools, Ints]:
         """Each model's readings, trial after trial, and each window's `changed` and `looks`."""
         aligned = [self._places(trial) for trial in trials]
-        places, excuses = (np.concatenate(part) for part in zip(*aligned, strict=True))
+        places, absent_states = (np.concatenate(part) for part in zip(*aligned, strict=True))
         at = places, np.arange(len(self._tracks))
         fresh = np.tile(self._grid.fresh, len(trials))
         fresh[:: len(self.labels)] = True
         readings = [
             Readings(
                 fresh,
-                np.where(places == ABSENT, excuses, table.status[at]),
+                np.where(places == ABSENT, absent_states, table.status[at]),
                 table.coverage[at],
                 table.hidden[at],
                 table.signature[at],
@@ -101,7 +101,7 @@ class Recording:
             offsets.append(sum(len(one.closed_ns) for one in every[: every.index(track)]))
         alignment = self._grid.align(tracks)
         places = np.where(alignment.places == ABSENT, ABSENT, alignment.places + offsets)
-        return places, alignment.excuses
+        return places, alignment.absent_states
 
     def _table(self, model: FusionModel, at: int) -> Readings:
         columns = [
@@ -153,15 +153,16 @@ def _make_tracks(
     rig = networks.rig
     tracks = {}
     for index, name in enumerate(rig.sensors):
-        wears: dict[Condition | None, Wear | None] = {None: None}
+        faults_of: dict[Condition | None, ActiveFault | None] = {None: None}
         for one in dict.fromkeys(trial.condition for trial in trials if index in trial.broken):
             if one and (one.kind != "wrong" or name in donors):
                 fault = Fault((name,), one.kind, one.amount, *times)
                 donor = donors[name] if one.kind == "wrong" else None
-                wears[one] = Wear(fault, rig, name, start_ns, seed, donor)
+                faults_of[one] = ActiveFault(fault, rig, name, start_ns, seed, donor)
         layout, encoders = networks.models[0].layouts[name], networks.encoders[name]
         tracks[name] = {
-            one: Track(rig, name, layout, encoders, start_ns, wear) for one, wear in wears.items()
+            one: Track(rig, name, layout, encoders, start_ns, active_fault)
+            for one, active_fault in faults_of.items()
         }
     return tracks
 

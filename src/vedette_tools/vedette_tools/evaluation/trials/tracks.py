@@ -12,7 +12,7 @@ from fusion_node.offline.playback import cut_samples
 from fusion_node.windowing.windows import Window, Windower
 from vedette_core.arrays import Floats
 from vedette_core.config.rig import Rig
-from vedette_core.faults import Samples, Unreadable, Wear
+from vedette_core.faults import ActiveFault, Samples, Unreadable
 from vedette_tools.evaluation.outcome import FLAT, MOVING, ZERO
 
 # By stamp: a healthy window's values, and what each model made of them.
@@ -29,14 +29,14 @@ class Track:
         layout: Layout,
         encoders: Sequence[Encoder],
         start_ns: int,
-        wear: Wear | None,
+        active_fault: ActiveFault | None,
     ) -> None:
         self.closed_ns: list[int] = []
         self.changed: list[bool] = []
         self.looks: list[int] = []
         self.estimates: list[list[Window]] = [[] for _ in encoders]
         self._windower = Windower(rig, name, layout)
-        self._layout, self._encoders, self._wear = layout, encoders, wear
+        self._layout, self._encoders, self._active_fault = layout, encoders, active_fault
         self._now = start_ns
 
     @property
@@ -49,7 +49,7 @@ class Track:
             self._run((), piece.arrival_ns, known)
             self._windower.push(piece.message, self._now)
             return
-        samples = self._wear.apply(piece) if self._wear else piece
+        samples = self._active_fault.apply(piece) if self._active_fault else piece
         if len(samples):
             self._run(samples.messages(), int(samples.arrivals[-1]), known)
 
@@ -70,7 +70,7 @@ class Track:
                     ours.hidden, ours.signature = theirs.hidden, theirs.signature
             else:
                 fresh.append(copies)
-            if self._wear is None and values is not None:
+            if self._active_fault is None and values is not None:
                 known[window.stamp_ns] = values, copies
             self.closed_ns.append(closed_ns)
             self.changed.append(not same)

@@ -14,7 +14,7 @@ from vedette_core.faults.spec import Fault
 from vedette_core.units import SECOND, to_ns
 
 
-class Wear:
+class ActiveFault:
     """Give it a sensor's samples in order of arrival: all at once, or in pieces of any size.
 
     Levels such as the SNR refer to the healthy samples so far, so nothing is known in advance.

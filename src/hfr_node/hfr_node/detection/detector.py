@@ -141,7 +141,7 @@ def _scan_views(level: Array, is_thermal: bool) -> Iterator[tuple[Array, int]]:
         yield thermal.relief(level), 0
     else:
         # A cold margin outlines a head that fills the frame. Glass is opaque to heat, and people
-        # who active_fault glasses are found better with warm parts light.
+        # who wear glasses are found better with warm parts light.
         margins = (_MARGIN, _MARGIN, _MARGIN, _MARGIN)
         cold = thermal.quantiles(level, 0.01)
         dark = thermal.relief(cv2.copyMakeBorder(level, *margins, cv2.BORDER_CONSTANT, value=cold))

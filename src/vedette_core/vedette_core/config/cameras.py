@@ -15,7 +15,7 @@ from vedette_core.config.settings_types import (
     absolute_topic,
     check_distinct,
 )
-from vedette_core.messages.video import is_video_type, video_problem
+from vedette_core.config.video import is_video_type, video_problem
 from vedette_core.names import suggest
 
 Modality = Literal["visible", "thermal", "near_infrared", "sketch", "low_resolution"]

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from vedette_core import limits
 from vedette_core.config.cameras import Faces
+from vedette_core.config.field_paths import parse_field
 from vedette_core.config.settings import Settings
 from vedette_core.config.settings_file import load_settings
 from vedette_core.config.settings_types import (
@@ -20,8 +21,7 @@ from vedette_core.config.settings_types import (
     check_distinct,
     one_or_many,
 )
-from vedette_core.messages.fields import parse_field
-from vedette_core.messages.video import is_video_type, video_problem
+from vedette_core.config.video import is_video_type, video_problem
 from vedette_core.names import suggest
 from vedette_core.units import to_ns
 

@@ -1,4 +1,4 @@
-"""Field paths such as `twist.twist.linear.x`, `ranges[0:90]` and `position.left_wheel`."""
+"""Finds, reads and stores the numbers at a field path of a message."""
 
 import re
 from collections.abc import Iterator
@@ -7,13 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from vedette_core.config.field_paths import Path, Step, parse_field
 from vedette_core.errors import MessageError
 from vedette_core.names import suggest
 
-Step = str | int | slice
-Path = tuple[Step, ...]
-
-_STEP = re.compile(r"(?:^|\.)([^.\[\]]+)|\[([^\[\]]+)\]")
 _NOT_MEASUREMENTS = re.compile(r"header|stamp|layout|.*covariance.*|structure_needs_.*")
 
 # What is read when a sensor lists no fields. Poses and orientations are left out: they tell a
@@ -37,21 +34,6 @@ class Joint(str):
 
 class NoJointError(MessageError):
     """A message's `name` list lacks a joint."""
-
-
-def parse_field(field: str) -> Path:
-    matches = list(_STEP.finditer(field))
-    if not matches or "".join(match[0] for match in matches) != field or field[0] in ".[":
-        raise ValueError(f"{field!r} is not a field; write it like linear_acceleration.x or data.0")
-    return tuple(_parse_step((match[1] or match[2]).strip()) for match in matches)
-
-
-def _parse_step(text: str) -> Step:
-    if re.fullmatch(r"-?\d{1,9}", text):
-        return int(text)
-    if re.fullmatch(r"(-?\d{1,9})?:(-?\d{1,9})?(:[1-9]\d{0,8})?", text):
-        return slice(*(int(bound) if bound else None for bound in text.split(":")))
-    return text.strip("'\"")
 
 
 def field_names(value: Any) -> list[str]:
@@ -115,7 +97,7 @@ def assign(message: Any, path: Path, values: Any) -> None:
         return
     owner = follow(message, tuple(above[:-1]))
     whole = as_numbers(getattr(owner, str(above[-1]))).astype(float)
-    whole[np.arange(len(whole))[_position(last, owner)]] = np.squeeze(values)
+    whole[np.arange(len(whole))[position(last, owner)]] = np.squeeze(values)
     assign(message, tuple(above), whole)
 
 
@@ -165,13 +147,14 @@ def _joint_names(owner: Any) -> list[str]:
     return names if isinstance(names, list) else []
 
 
-def _position(step: Step, owner: Any) -> int | slice:
+def position(step: Step, owner: Any) -> int | slice:
+    """Where a step leads in one of `owner`'s arrays: a joint's name becomes its index."""
     return joint_index(owner, step) if isinstance(step, str) else step
 
 
 def _pick(array: Any, step: Step, owner: Any) -> Any:
     try:
-        return array[_position(step, owner)]
+        return array[position(step, owner)]
     except IndexError:
         raise MessageError(f"an array of {len(array)} values has no entry {step!r}") from None
 

@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 
 from vedette_core.arrays import Array
+from vedette_core.config.video import is_video_format, video_problem
 from vedette_core.errors import MessageError
 from vedette_core.limits import MAX_IMAGE_PIXELS
 from vedette_core.messages.fields import as_numbers, like
-from vedette_core.messages.video import is_video_format, video_problem
 
 _DEPTHS = {"8U": "u1", "8S": "i1", "16U": "u2", "16S": "i2", "32S": "i4", "32F": "f4", "64F": "f8"}
 _YUV = {"yuv422": "UYVY", "uyvy": "UYVY", "yuv422_yuy2": "YUY2", "yuyv": "YUY2"}

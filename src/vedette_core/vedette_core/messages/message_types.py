@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -79,14 +78,6 @@ class MessageType:
     def new(self, **fields: Any) -> Any:
         """A message with zeros for absent fields. A nested message may be given as a dict."""
         return self._build((Nodetype.NAME, self.name), fields)
-
-    def number_type(self, path: Sequence[object]) -> np.dtype[Any]:
-        """How the number, or each number of the array, at a resolved field path is stored."""
-        detail = self.name
-        for step in path:
-            if type(step) is str:
-                _, detail = _item(dict(self._store.fielddefs[detail][1])[step])
-        return np.dtype("<" + CODES[detail[0]])
 
     def _build(self, field: Any, value: Any) -> Any:
         kind, detail = field

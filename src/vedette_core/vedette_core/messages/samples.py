@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from vedette_core.arrays import Array
+from vedette_core.config.field_paths import Path, parse_field
 from vedette_core.config.rig import Sensor
 from vedette_core.errors import MessageError
 from vedette_core.limits import MAX_CHANNELS
@@ -16,12 +17,10 @@ from vedette_core.messages import audio
 from vedette_core.messages.fields import (
     Joint,
     NoJointError,
-    Path,
     as_numbers,
     assign,
     follow,
     joint_index,
-    parse_field,
     resolve,
     usual_fields,
 )

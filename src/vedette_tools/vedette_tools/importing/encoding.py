@@ -1,34 +1,34 @@
-"""Rows of a table as CDR messages.
+"""Rows of a table as CDR messages."""
 
-Every message of a topic has the same layout, so one is encoded and its numbers are overwritten.
-"""
-
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vedette_core.arrays import Array, Floats, Ints
 from vedette_core.bags import message_type, new_header
+from vedette_core.config.field_paths import Path, parse_field
 from vedette_core.config.rig import Sensor
 from vedette_core.errors import MessageError
-from vedette_core.messages.fields import (
-    Path,
-    as_numbers,
-    assign,
-    field_names,
-    follow,
-    parse_field,
-    usual_fields,
-)
+from vedette_core.messages.cdr import CODES
+from vedette_core.messages.fields import field_names, follow, position, usual_fields
 from vedette_core.messages.samples import field_paths
 from vedette_core.units import SECOND
 
 _BLOCK_S = 0.1
-_STAMP: tuple[Path, ...] = (("header", "stamp", "sec"), ("header", "stamp", "nanosec"))
+
+
+class _Slot(NamedTuple):
+    """Stores one row's number, or its array of `shape`, in the reused message."""
+
+    store: Callable[[Any], None]
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
 
 
 class Encoder:
-    """Raises MessageError if the columns do not fit the sensor's fields."""
+    """Serialises a sensor's rows. Raises MessageError if the columns do not fit its fields."""
 
     def __init__(self, sensor: Sensor, columns: int, shape: tuple[int, int] | None) -> None:
         self._sensor = sensor
@@ -40,25 +40,32 @@ class Encoder:
             pixels = np.zeros(4 * columns, np.uint8)
             size = {"height": shape[0], "width": shape[1], "step": 4 * shape[1]}
             self._message = self._type.new(**header, **size, encoding="32FC1", data=pixels)
-            self._slots = [(self._offset(("data",)), np.dtype("<f4"), columns)]
+            self._slots = [_array_slot(self._message.data.view("<f4"), slice(None))]
         else:
             self._message = self._type.new(**header)
             _make_room(self._message, sensor, columns)
-            self._slots = [self._slot(path) for path in self._contiguous_paths()]
-            if (channels := sum(count for _, _, count in self._slots)) != columns:
-                raise MessageError(f"{columns} columns cannot fill the rig's {channels} fields")
-        has_header = "header" in field_names(self._message)
-        self._stamp_slots = [self._slot(path) for path in _STAMP if has_header]
+            self._slots = [self._slot(path) for path in field_paths(sensor, self._message)]
+        self._widths = [int(np.prod(slot.shape)) for slot in self._slots]
+        if (channels := sum(self._widths)) != columns:
+            raise MessageError(f"{columns} columns cannot fill the rig's {channels} fields")
 
     def encode(self, stamps_ns: Ints, values: Floats) -> tuple[Ints, list[bytes]]:
         """The last row that each message holds, and the messages. `values` is (n, C)."""
         if self._sensor.kind == "waveform":
             return self._encode_blocks(stamps_ns, values)
-        template = np.frombuffer(self._type.encode(self._message), np.uint8)
-        messages = np.tile(template, (len(values), 1))
-        _fill(messages, self._stamp_slots, np.column_stack(np.divmod(stamps_ns, SECOND)))
-        _fill(messages, self._slots, values)
-        return np.arange(len(values)), messages.view(f"V{template.size}").ravel().tolist()
+        parts = np.split(values, np.cumsum(self._widths)[:-1], axis=1)
+        stores = [slot.store for slot in self._slots]
+        columns = list(map(_cast, parts, self._slots))
+        if "header" in field_names(self._message):
+            stamp = self._message.header.stamp
+            stores += [partial(setattr, stamp, name) for name in ("sec", "nanosec")]
+            columns += np.divmod(stamps_ns, SECOND)
+        messages = []
+        for row in zip(*columns, strict=True):
+            for store, value in zip(stores, row, strict=True):
+                store(value)
+            messages.append(self._type.encode(self._message))
+        return np.arange(len(values)), messages
 
     def _encode_blocks(self, stamps_ns: Ints, values: Floats) -> tuple[Ints, list[bytes]]:
         rate = self._sensor.rate
@@ -77,41 +84,26 @@ class Encoder:
         )
         return ends - 1, [self._type.encode(block) for block in blocks]
 
-    def _contiguous_paths(self) -> list[Path]:
-        paths: list[Path] = []
-        for *above, last in field_paths(self._sensor, self._message):
-            if isinstance(last, slice):
-                indices = range(len(follow(self._message, tuple(above))))[last]
-                paths += [(*above, index) for index in indices]
-            else:
-                paths.append((*above, last))
-        return paths
-
-    def _slot(self, path: Path) -> tuple[int, np.dtype[Any], int]:
-        count = as_numbers(follow(self._message, path)).size
-        return self._offset(path), self._type.number_type(path), count
-
-    def _offset(self, path: Path) -> int:
-        """Where a field starts, found by setting it to 1 and seeing which byte changes first."""
-        count = as_numbers(follow(self._message, path)).size
-        encoded = []
-        for value in (1, 0):
-            assign(self._message, path, np.full(count, value))
-            encoded.append(np.frombuffer(self._type.encode(self._message), np.uint8))
-        one = np.ones(1, self._type.number_type(path)).view(np.uint8)
-        return int(np.argmax(encoded[0] != encoded[1]) - np.argmax(one != 0))
+    def _slot(self, path: Path) -> _Slot:
+        owner, last = follow(self._message, path[:-1]), path[-1]
+        if type(last) is not str:
+            return _array_slot(owner, position(last, follow(self._message, path[:-2])))
+        if isinstance(value := getattr(owner, last), np.ndarray):
+            return _array_slot(value, slice(None))
+        dtype = np.dtype(CODES[owner.get_fields_and_field_types()[last]])
+        return _Slot(partial(setattr, owner, last), dtype, ())
 
 
-def _fill(messages: Array, slots: list[tuple[int, np.dtype[Any], int]], values: Array) -> None:
-    column = 0
-    for offset, dtype, count in slots:
-        part = values[:, column : column + count]
-        with np.errstate(all="ignore"):
-            stored = part.astype(dtype, order="C")
-        if dtype.kind != "f" and (lost := part[stored != part]).size:
-            raise MessageError(f"{lost[0]:g} does not fit a field of type {dtype.name}")
-        messages[:, offset : offset + count * dtype.itemsize] = stored.view(np.uint8)
-        column += count
+def _array_slot(array: Array, where: int | slice) -> _Slot:
+    return _Slot(partial(array.__setitem__, where), array.dtype, array[where].shape)
+
+
+def _cast(part: Floats, slot: _Slot) -> Array:
+    with np.errstate(all="ignore"):
+        stored = part.astype(slot.dtype)
+    if slot.dtype.kind != "f" and (lost := part[stored != part]).size:
+        raise MessageError(f"{lost[0]:g} does not fit a field of type {slot.dtype.name}")
+    return stored.reshape(len(part), *slot.shape)
 
 
 def _make_room(message: Any, sensor: Sensor, columns: int) -> None:

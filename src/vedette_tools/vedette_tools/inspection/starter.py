@@ -15,11 +15,11 @@ from vedette_core import limits
 from vedette_core.arrays import Array
 from vedette_core.bags import Bag
 from vedette_core.config.rig import Sensor
+from vedette_core.config.video import is_video_type, video_problem
 from vedette_core.errors import MessageError
 from vedette_core.messages.audio import locate_samples
 from vedette_core.messages.fields import Joint, as_numbers, follow, resolve, usual_fields
 from vedette_core.messages.samples import RANGERS, sample_reader
-from vedette_core.messages.video import is_video_type, video_problem
 from vedette_core.names import fold, printable
 from vedette_tools.inspection.survey import TopicSurvey, strays, streams
 from vedette_tools.inspection.trial import HOP_S, WINDOW_S, Candidate, try_sensors

@@ -49,7 +49,7 @@ class Registration(Settings):
 
 
 class Camera(Settings):
-    """`rotation` is the clockwise turn, in degrees, that makes the image upright."""
+    """A camera for faces. `rotation` is the clockwise turn, in degrees, that makes it upright."""
 
     topic: Topic
     modality: Modality = "visible"
@@ -82,12 +82,14 @@ class Camera(Settings):
 
     @property
     def bag_topic(self) -> str:
+        """The topic as a bag names it, with a leading slash."""
         return absolute_topic(self.topic)
 
 
 class Faces(Settings):
-    """`wrong_name_rate` is the share of strangers that may be given a name.
+    """A rig's face cameras, by name, and the settings that they share.
 
+    `wrong_name_rate` is the share of strangers that may be given a name.
     With `only_while`, faces are looked for only while fusion reports that class.
     """
 

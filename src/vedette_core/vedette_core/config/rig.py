@@ -46,6 +46,7 @@ _AUDIO = ("AudioData", "AudioDataStamped", "Audio", "AudioStamped")
 
 
 def kind_of(type_name: str) -> Kind:
+    """The kind of sensor that a full message type, such as `sensor_msgs/msg/Imu`, makes."""
     package, _, name = type_name.partition("/msg/")
     if type_name in (IMAGE, COMPRESSED_IMAGE):
         return "image"
@@ -64,8 +65,9 @@ Duration = Annotated[float, Field(ge=limits.MIN_HOP_S, le=limits.MAX_WINDOW_S)]
 
 
 class Sensor(Settings):
-    """`rate` counts samples a second: messages for most types, waveform samples for blocks.
+    """One entry of a rig's `sensors`. Times are in seconds.
 
+    `rate` counts samples a second: messages for most types, waveform samples for blocks.
     `channels` and `sample_format` describe audio whose messages are bare bytes. `frame_id` picks
     one publisher's messages from a shared topic.
     """
@@ -108,14 +110,18 @@ class Sensor(Settings):
 
     @property
     def kind(self) -> Kind:
+        """Whether its messages hold numbers, blocks of a waveform, or images."""
         return kind_of(self.type)
 
     @property
     def bag_topic(self) -> str:
+        """The topic as a bag names it, with a leading slash."""
         return absolute_topic(self.topic)
 
 
 class Rig(Settings):
+    """A robot's sensors, classes and cameras, as docs/rig.md describes. Times are in seconds."""
+
     version: int = Field(default=1, ge=1, le=1)
     window: Duration = 1.0
     hop: Duration = 0.5
@@ -177,14 +183,18 @@ class Rig(Settings):
 
     @property
     def hop_ns(self) -> int:
+        """The time between decisions, in nanoseconds."""
         return to_ns(self.hop)
 
     def window_of(self, sensor: str) -> float:
+        """The named sensor's window in seconds: its own, or else the rig's."""
         return self.sensors[sensor].window or self.window
 
     def window_ns(self, sensor: str) -> int:
+        """The named sensor's window in nanoseconds."""
         return to_ns(self.window_of(sensor))
 
 
 def load_rig(path: Path) -> Rig:
+    """The rig in a YAML file. A VedetteError names the line and the key of any mistake."""
     return load_settings(path, Rig)

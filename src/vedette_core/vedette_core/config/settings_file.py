@@ -23,6 +23,7 @@ _DEEPEST = 16
 
 
 def load_settings(path: Path, model: type[Model]) -> Model:
+    """A YAML file as a `model`. A VedetteError names the line and the key of any mistake."""
     document = _Document(path)
     try:
         return model.model_validate(document.content)

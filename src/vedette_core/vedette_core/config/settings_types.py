@@ -54,6 +54,7 @@ def absolute_topic(topic: str) -> str:
 
 
 def check_distinct(names: Iterable[str]) -> None:
+    """Raise ValueError if two names differ only in case, spaces, `_` or `-`."""
     seen: dict[str, str] = {}
     for name in names:
         if fold(name) in seen:
@@ -62,5 +63,7 @@ def check_distinct(names: Iterable[str]) -> None:
 
 
 class Qos(Settings):
+    """A subscription's quality of service. With no `depth`, its node chooses the queue's."""
+
     reliability: Literal["best_effort", "reliable"] = "best_effort"
     depth: int | None = Field(default=None, gt=0, le=100_000)

@@ -9,8 +9,10 @@ from tempfile import TemporaryDirectory
 
 import yaml
 import zstandard
+from mcap.exceptions import McapError
 
 from vedette_core.bags import mcap_file, ros1_file, sqlite_file
+from vedette_core.bags.salvage.mcap_scan import ScannedMcapFile
 from vedette_core.bags.storage import ZSTD_MAGIC, Storage
 from vedette_core.errors import VedetteError
 from vedette_core.names import natural_order
@@ -20,7 +22,7 @@ _STORAGE_FILE = re.compile(r"(?P<bag>[^.].*?)(_\d+)?\.(mcap|db3|bag|bag\.active)
 # From Lyrical on, the counter comes first, and each file has the time at which it was begun.
 _COUNTER_FIRST = re.compile(r"(?P<counter>\d+)_(?P<bag>.*)_\d{4}(_\d\d){2}-\d\d(_\d\d){2}\.[\w.]+")
 _FORMATS: dict[bytes, type[Storage]] = {
-    mcap_file.MAGIC: mcap_file.McapFile,
+    mcap_file.MAGIC: ScannedMcapFile,
     sqlite_file.MAGIC: sqlite_file.SqliteFile,
     ros1_file.MAGIC: ros1_file.Ros1File,
 }
@@ -63,7 +65,7 @@ def open_storage(file: Path, resources: ExitStack) -> Storage | None:
             storage = storage_type(file)
             try:
                 storage.open(resources)
-            except (struct.error, KeyError, TypeError) as error:
+            except (struct.error, KeyError, TypeError, McapError) as error:
                 raise ValueError(f"it is damaged ({error})") from None
             return storage
         if magic.startswith(start.rstrip(b"\0")):

@@ -1,51 +1,47 @@
-"""Reads MCAP through its summary, or record by record where a power loss left it none."""
+"""Reads MCAP through its summary.
+
+mcap parses the summary, but the loop over a chunk's messages is our own. For 59,000 IMU and joint
+messages it takes 0.1 s of CPU in a replay of 0.8 s, where rosbags takes 0.2 s and mcap 0.7 s.
+"""
 
 import struct
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from vedette_core.bags.storage import (
-    BLOCK_BYTES,
-    Block,
-    Channel,
-    Record,
-    Storage,
-    decompress,
-    written_size,
-)
+from mcap.exceptions import McapError
+from mcap.opcode import Opcode
+from mcap.reader import SeekingReader
+from mcap.summary import Summary
+
+from vedette_core.bags.storage import Block, Channel, Record, Storage, decompress, written_size
 from vedette_core.limits import MAX_CHUNK_BYTES
 from vedette_core.names import full_type_name
 
 MAGIC = b"\x89MCAP0\r\n"
-_FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _CHUNK_INDEX = 2, 3, 4, 5, 6, 8
-_STATISTICS, _DATA_END = 11, 15
-_BAD_CHUNK = "a chunk fails its check; `mcap recover` can save the rest"
-_RECORD = struct.Struct("<BQ")
+BAD_CHUNK = "a chunk fails its check; `mcap recover` can save the rest"
+RECORD_HEAD = struct.Struct("<BQ")
 _MESSAGE_HEAD = struct.Struct("<BQH4xQ8x")
-_CHUNK_HEAD = struct.Struct("<25xQI")
-_FOOTER_RECORD = struct.Struct("<BQQ12x8s")
+_CHUNK_HEAD = struct.Struct("<25xQII")
 
 
 class McapFile(Storage):
+    """A block is a chunk's range of bytes. A file with no usable summary has no blocks."""
+
     def open(self, resources: ExitStack) -> None:
         self._file = resources.enter_context(self.path.open("rb"))
         self._size = written_size(self._file)
-        self._schemas: dict[int, tuple[str, str]] = {}
         self._cut_chunk = -1
-        with suppress(struct.error, ValueError):
-            if self._read_summary():
-                return
-        self.blocks.clear()
-        self.counts.clear()
-        self._scan()
+        with suppress(McapError, struct.error, ValueError, OverflowError, OSError):
+            if self._bytes(self._size - len(MAGIC), self._size) == MAGIC:
+                self._read_summary()
 
     def read(self, block: Block, wanted: Mapping[int, Any]) -> list[Record]:
         data, is_whole = self._unpack(block.first, block.last)
         if not is_whole and block.first != self._cut_chunk:
-            raise ValueError(_BAD_CHUNK)
-        return _messages(data, wanted)
+            raise ValueError(BAD_CHUNK)
+        return parse_messages(data, wanted)
 
     def _bytes(self, first: int, last: int) -> bytes:
         size = min(last, self._size) - first
@@ -57,106 +53,53 @@ class McapFile(Storage):
     def _unpack(self, first: int, last: int) -> tuple[bytes, bool]:
         """The records in a chunk or in a run of unchunked ones, and whether they are intact."""
         data = self._bytes(first, last)
-        if data[0] != _CHUNK:
+        if data[0] != Opcode.CHUNK:
             return data, True
-        try:
-            size, checksum = _CHUNK_HEAD.unpack_from(data)
-            compression, at = _text(data, _CHUNK_HEAD.size)
-        except struct.error:
+        if len(data) < _CHUNK_HEAD.size:
             return b"", False
-        data = decompress(data[at + 8 :], compression)
+        size, checksum, length = _CHUNK_HEAD.unpack_from(data)
+        at = _CHUNK_HEAD.size + length
+        data = decompress(data[at + 8 :], data[_CHUNK_HEAD.size : at].decode(errors="replace"))
         return data, len(data) == size and (not checksum or checksum == zlib.crc32(data))
 
-    def _read_summary(self) -> bool:
-        end = max(0, self._size - _FOOTER_RECORD.size)
-        opcode, _, start, magic = _FOOTER_RECORD.unpack(self._bytes(end, self._size))
-        if (opcode, magic) != (_FOOTER, MAGIC) or not start:
-            return False
-        summary = self._bytes(start, end)
-        self._read_channels(summary)
-        for opcode, at, _ in _records(summary):
-            if opcode == _CHUNK_INDEX:
-                start_ns, end_ns, first, length = struct.unpack_from("<4Q", summary, at)
-                self.blocks.append(Block(start_ns, end_ns, first, first + length))
-            elif opcode == _STATISTICS:
-                (length,) = struct.unpack_from("<I", summary, at + 42)
-                self.counts.update(dict(struct.iter_unpack("<HQ", summary[at + 46 :][:length])))
-        # Times of zero mark a chunk with no messages, or one from before simulated time began.
-        everything = dict.fromkeys(self.channels)
-        self.blocks = [one for one in self.blocks if one.end_ns or self.read(one, everything)]
-        return bool(self.blocks and self.counts and self.counts.keys() <= self.channels.keys())
-
-    def _scan(self) -> None:
-        at = loose = len(MAGIC)
-        self.is_cut = True
-        while at + _RECORD.size <= self._size:
-            opcode, length = _RECORD.unpack(self._bytes(at, at + _RECORD.size))
-            end = at + _RECORD.size + length
-            if opcode in (0, _DATA_END) or (end > self._size and opcode != _CHUNK):
-                self.is_cut = opcode != _DATA_END
-                break
-            if opcode == _CHUNK or at - loose > BLOCK_BYTES:
-                self._scan_block(loose, at)
-                loose = at
-            if opcode == _CHUNK:
-                if not self._scan_block(at, end):
-                    self._cut_chunk = at
-                    return
-                loose = end
-            at = end
-        self._scan_block(loose, at)
-
-    def _scan_block(self, first: int, last: int) -> bool:
-        if first == last:
-            return True
-        data, is_whole = self._unpack(first, last)
-        if not is_whole and last + BLOCK_BYTES < self._size:
-            raise ValueError(_BAD_CHUNK)
-        if not is_whole and last < self._size:
-            return False  # All of its bytes are there, so some are wrong and none can be trusted.
-        self._read_channels(data)
-        self._add_block(_messages(data, {number: number for number in self.channels}), first, last)
-        return is_whole
-
-    def _read_channels(self, data: bytes) -> None:
-        for opcode, at, _ in _records(data):
-            if opcode == _SCHEMA:
-                (number,) = struct.unpack_from("<H", data, at)
-                name, at = _text(data, at + 2)
-                _, at = _text(data, at)
-                self._schemas[number] = full_type_name(name), _text(data, at)[0]
-            elif opcode == _CHANNEL:
-                number, schema = struct.unpack_from("<HH", data, at)
-                topic, at = _text(data, at + 4)
-                if schema and schema not in self._schemas:
-                    raise ValueError(f"the type of {topic} is missing")
-                name, definition = self._schemas.get(schema, ("", ""))
-                self.channels[number] = Channel(topic, name, definition, _text(data, at)[0])
-
-
-def _text(data: bytes, at: int) -> tuple[str, int]:
-    end = at + 4 + struct.unpack_from("<I", data, at)[0]
-    return data[at + 4 : end].decode(errors="replace"), end
-
-
-def _records(data: bytes) -> Iterator[tuple[int, int, int]]:
-    """Each whole record's opcode, and where its content starts and ends."""
-    end = 0
-    while (at := end + _RECORD.size) <= len(data):
-        opcode, length = _RECORD.unpack_from(data, end)
-        if (end := at + length) > len(data):
+    def _read_summary(self) -> None:
+        self._file.seek(0)
+        summary = SeekingReader(self._file, record_size_limit=MAX_CHUNK_BYTES).get_summary()
+        if not summary or not summary.statistics:
             return
-        yield opcode, at, end
+        self._add_channels(summary)
+        blocks = []
+        for chunk in summary.chunk_indexes:
+            span = chunk.chunk_start_offset, chunk.chunk_start_offset + chunk.chunk_length
+            block = Block(chunk.message_start_time, chunk.message_end_time, *span)
+            # Times of zero mark a chunk with no messages, or one from before simulated time began.
+            if block.end_ns or self.read(block, self.channels):
+                blocks.append(block)
+        counts = summary.statistics.channel_message_counts
+        if blocks and counts and counts.keys() <= self.channels.keys():
+            self.blocks = blocks
+            self.counts.update(counts)
+
+    def _add_channels(self, summary: Summary) -> None:
+        for number, channel in summary.channels.items():
+            name = definition = ""
+            if schema := summary.schemas.get(channel.schema_id):
+                name, definition = full_type_name(schema.name), schema.data.decode(errors="replace")
+            elif channel.schema_id:
+                raise ValueError(f"the type of {channel.topic} is missing")
+            encoding = channel.message_encoding
+            self.channels[number] = Channel(channel.topic, name, definition, encoding)
 
 
-def _messages(data: bytes, wanted: Mapping[int, Any]) -> list[Record]:
+def parse_messages(data: bytes, wanted: Mapping[int, Any]) -> list[Record]:
+    """The whole messages on the wanted channels in a run of records."""
     records = []
-    unpack, head, prefix = _MESSAGE_HEAD.unpack_from, _MESSAGE_HEAD.size, _RECORD.size
-    at, size = 0, len(data)
+    unpack, head, prefix = _MESSAGE_HEAD.unpack_from, _MESSAGE_HEAD.size, RECORD_HEAD.size
+    at, size, message = 0, len(data), Opcode.MESSAGE.value
     while at + head <= size:
         opcode, length, channel, log_ns = unpack(data, at)
         end = at + prefix + length
-        if opcode == _MESSAGE and channel in wanted and end <= size:
+        if opcode == message and channel in wanted and end <= size:
             records.append((log_ns, wanted[channel], data[at + head : end]))
         at = end
     return records

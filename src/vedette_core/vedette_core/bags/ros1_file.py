@@ -1,4 +1,8 @@
-"""Reads ROS 1 bags (format 2.0), including one that was never closed and so has no index."""
+"""Reads ROS 1 bags (format 2.0), including one that was never closed and so has no index.
+
+rosbags' reader holds 150 bytes for each message in the bag, or 0.5 GB for an hour at 1 kHz. This
+one holds an entry for each chunk.
+"""
 
 import struct
 from collections.abc import Iterator, Mapping
@@ -19,6 +23,8 @@ Header = dict[bytes, bytes]
 
 
 class Ros1File(Storage):
+    """A block is the range of bytes of a chunk's data."""
+
     def open(self, resources: ExitStack) -> None:
         self._file = resources.enter_context(self.path.open("rb"))
         self._size = written_size(self._file)

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from vedette_core.bags.sqlite_pages import Pages
+from vedette_core.bags.salvage.sqlite_pages import Pages
 from vedette_core.bags.storage import BLOCK_BYTES, Block, Channel, Record, Storage, written_size
 from vedette_core.names import full_type_name
 

@@ -1,0 +1,1 @@
+"""Finds the messages of files that were cut short, which rosbags and mcap refuse."""

@@ -16,8 +16,8 @@ import yaml
 from harness import Row, save
 from live_parts import imu_rig
 
+from fusion_node.launching import programs
 from fusion_node.model import FusionModel
-from vedette_core.launch import programs
 from vedette_core.launch.command import NodeSpec
 from vedette_core.messages.samples import stamp_ns
 from vedette_core.resources import DEMO_MODEL

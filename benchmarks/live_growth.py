@@ -10,11 +10,11 @@ from harness import Row, save
 from live_parts import imu_rig
 from rclpy.serialization import serialize_message
 
+from fusion_node.launching import programs
 from fusion_node.messages import header
 from fusion_node.model import FusionModel
 from live import CPU, PARTS, Graph, loads, megabytes, start, until
 from vedette_core.config.rig import IMAGE
-from vedette_core.launch import programs
 from vedette_core.resources import DEMO_MODEL
 from vedette_core.ros.topics import message_class, new_message
 

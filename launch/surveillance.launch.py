@@ -86,6 +86,7 @@ def _start(context: Any) -> list[Any]:
 
 
 def generate_launch_description() -> LaunchDescription:
+    """The launch arguments, and an action that starts the nodes that they plan."""
     arguments = [
         DeclareLaunchArgument(name, default_value="", description=description)
         for name, description in (PATHS | WORDS | SWITCHES).items()

@@ -15,9 +15,9 @@ setup(
     ],
     entry_points={
         "console_scripts": [
-            "generator = vedette_core.launch.programs:generator",
-            "fusion = vedette_core.launch.programs:fusion",
-            "simulated_sensors = vedette_core.launch.programs:simulated_sensors",
+            "generator = fusion_node.ros.executables:generator",
+            "fusion = fusion_node.ros.executables:fusion",
+            "simulated_sensors = fusion_node.ros.executables:simulated_sensors",
             "planner = fusion_node.launching.planner:main",
         ],
     },

@@ -10,7 +10,7 @@ setup(
     ],
     entry_points={
         "console_scripts": [
-            "faces = vedette_core.launch.programs:faces",
+            "faces = hfr_node.ros.executables:faces",
         ],
     },
 )

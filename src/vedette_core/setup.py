@@ -11,7 +11,7 @@ setup(
     package_data={"vedette_core": ["share/*/*.*", "share/*/*/*.*"]},
     entry_points={
         "console_scripts": [
-            "bag_player = vedette_core.launch.programs:bag_player",
+            "bag_player = vedette_core.ros.executables:bag_player",
         ],
     },
 )

@@ -14,10 +14,11 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
 from vedette_msgs.msg import Decision, Event, Faces
 
+from fusion_node.launching import programs
 from support import face_scenes as scenes
 from support.faces import add_person, needs_models, orl
 from vedette_core.config.settings_types import IMAGE
-from vedette_core.launch import programs
+from vedette_core.launch.programs import CANNOT_START
 from vedette_core.resources import CONFIG, DEMO_MODEL
 from vedette_core.ros import vision
 from vedette_core.ros.topics import new_message
@@ -183,7 +184,7 @@ def test_names_reach_fusions_events(graph, tmp_path):
 def test_a_bad_gallery_stops_the_node_by_name(graph, tmp_path):
     (gallery := tmp_path / "people.db").write_text("not a database " * 50)
     node = graph.start(programs.faces, rig=write_rig(tmp_path), gallery=gallery)
-    assert node.wait(30) == programs.CANNOT_START
+    assert node.wait(30) == CANNOT_START
     assert "people.db is damaged" in node.output and "Traceback" not in node.output
 
 

@@ -11,7 +11,7 @@ from support.live import until
 from support.site import RIG, write_rig
 
 # isort: split
-from vedette_core.launch import programs
+from fusion_node.launching import programs
 from vedette_core.launch.command import NodeSpec
 from vedette_core.resources import DEMO_MODEL
 

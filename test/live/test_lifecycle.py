@@ -17,10 +17,11 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Image, Imu
 from vedette_msgs import msg
 
+from fusion_node.launching import programs
 from fusion_node.messages import header
 from fusion_node.model import FusionModel
 from vedette_core.config.rig import SAMPLE_BLOCK
-from vedette_core.launch import programs
+from vedette_core.launch.programs import CANNOT_START
 from vedette_core.resources import DEMO_MODEL
 from vedette_core.ros.diagnostics import seconds_between
 from vedette_core.ros.topics import new_message
@@ -103,16 +104,17 @@ def test_parameters_are_described_and_validated(graph):
 )
 def test_a_node_that_cannot_start_says_why(graph, options, cause):
     node = start_generator(graph, **options)
-    assert node.wait(40) == programs.CANNOT_START
+    assert node.wait(40) == CANNOT_START
     assert cause in node.output
     assert "Traceback" not in node.output
 
 
 def test_a_node_that_lacks_a_package_says_how_to_install_it(graph):
-    code = "import sys; sys.modules['onnxruntime'] = None; from vedette_core import programs; "
+    code = "import sys; sys.modules['onnxruntime'] = None; "
+    code += "from fusion_node.ros.executables import generator; sys.exit(generator())"
     parameters = ("--ros-args", "-p", f"model:={DEMO_MODEL}", "-p", "sensor:=camera")
-    node = graph.spawn(sys.executable, "-c", code + "sys.exit(programs.generator())", *parameters)
-    assert node.wait(40) == programs.CANNOT_START
+    node = graph.spawn(sys.executable, "-c", code, *parameters)
+    assert node.wait(40) == CANNOT_START
     assert "the Python package onnxruntime is missing" in node.output
     assert "Traceback" not in node.output
 

@@ -15,8 +15,8 @@ from support.site import RIG, SENSORS, Decisions
 # isort: split
 from sensor_msgs.msg import JointState
 
+from fusion_node.launching import programs
 from fusion_node.model import FusionModel
-from vedette_core.launch import programs
 from vedette_core.resources import DEMO_MODEL
 
 

@@ -16,7 +16,7 @@ from support.live import assert_ends_cleanly, node_pid, session_members, until
 from support.site import RIG, SENSORS, Decisions, assert_every_window, reports, write_rig
 
 # isort: split
-from vedette_core.launch import programs
+from fusion_node.launching import programs
 from vedette_core.resources import DEMO_MODEL
 
 

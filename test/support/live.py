@@ -118,7 +118,7 @@ class Graph:
         return self.spawn(sys.executable, "-m", "vedette_tools.cli", *arguments, **options)
 
     def start(self, program, name=None, *, namespace="", ros_args=(), **parameters):
-        """One node in its own process. `program` is from vedette_core.launch.programs."""
+        """One node in its own process. `program` is from fusion_node.launching.programs."""
         values = {k: str(v) if isinstance(v, os.PathLike) else v for k, v in parameters.items()}
         node = NodeSpec(program, name or program.executable, values, namespace)
         return self.spawn(*node.command(), *ros_args)

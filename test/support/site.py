@@ -14,12 +14,11 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 from vedette_msgs import msg
 
-from fusion_node.launching.plan import DEMO_SEED
+from fusion_node.launching import programs
 from fusion_node.messages import read_decision
-from fusion_node.simulation import PERIMETER, readings
+from fusion_node.simulation import DEMO_SEED, PERIMETER, readings
 from fusion_node.simulation.bags import reading_message
 from vedette_core.bags import message_type
-from vedette_core.launch import programs
 from vedette_core.resources import DEMO_MODEL
 from vedette_core.ros.topics import message_class
 from vedette_core.units import SECOND, to_ns

@@ -10,12 +10,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from vedette_core.launch import programs
+from fusion_node.launching import programs
+from vedette_core.launch.programs import CANNOT_START
 from vedette_core.missing import DISTRIBUTIONS, explain_missing
 
 PROJECT = Path(__file__).parents[2] / "pyproject.toml"
 COMMAND = "from vedette_tools.cli import main; main(['{}', '--help'])"
-NODES = [name for name, value in vars(programs).items() if isinstance(value, programs.Program)]
+NODES = [one.entry_point for one in vars(programs).values() if isinstance(one, programs.Program)]
 
 
 def without(module, code):
@@ -42,9 +43,9 @@ def test_the_command_names_it_and_keeps_numpy(module, name, verb):
 def test_every_node_names_it_and_exits_as_unable_to_start(node):
     pytest.importorskip("vedette_msgs.msg")
     code, command = without(
-        "pydantic", f"from vedette_core.launch.programs import *; sys.exit({node}())"
+        "pydantic", f"import pkgutil; sys.exit(pkgutil.resolve_name({node!r})())"
     )
-    assert code == programs.CANNOT_START
+    assert code == CANNOT_START
     assert "pydantic" in command
 
 

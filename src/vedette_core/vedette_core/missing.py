@@ -18,6 +18,8 @@ DISTRIBUTIONS = {
     "onnx": "onnx",
     "onnxruntime": "onnxruntime",
     "openvino": "openvino",
+    "packaging": "packaging",
+    "PIL": "pillow",
     "pydantic": "pydantic",
     "pydantic_core": "pydantic",
     "rich": "rich",

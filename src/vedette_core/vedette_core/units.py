@@ -4,4 +4,5 @@ SECOND = 1_000_000_000
 
 
 def to_ns(seconds: float) -> int:
+    """Seconds as the nearest whole number of nanoseconds."""
     return round(seconds * SECOND)

@@ -3,8 +3,8 @@
 import pytest
 import yaml
 
+from fusion_node.launching import programs
 from fusion_node.launching.plan import Request, make_plan
-from vedette_core.launch import programs
 from vedette_core.launch.command import NodeSpec
 from vedette_core.resources import CONFIG, DEMO_MODEL
 from vedette_tools.run.remote_plan import plan_apart

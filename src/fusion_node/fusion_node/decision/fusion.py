@@ -13,6 +13,8 @@ from vedette_core.config.rig import Rig
 
 
 class Fusion:
+    """A stage that checks and collects every sensor's estimates, and decides on each frame."""
+
     def __init__(self, model: FusionModel, rig: Rig) -> None:
         self._model = model
         self._collector = Collector(rig)
@@ -21,10 +23,10 @@ class Fusion:
 
     @property
     def deadline_ns(self) -> int | None:
-        """When `advance` next has work; None before the first call."""
         return self._collector.deadline_ns
 
     def push(self, estimate: Estimate, arrival_ns: int) -> list[Decision]:
+        """Take one estimate, and return the decisions on the windows that it completes."""
         if estimate.sensor in self._model.rig.sensors and (problem := self._problem(estimate)):
             self.counts.rejected += 1
             estimate = replace(estimate, status="invalid", reason=problem, coverage=0.0)

@@ -21,28 +21,29 @@ class Encoder:
         self._model_id = model.id
         self._engine = Engine(model.graphs[name], device=device)
 
-    def encode(self, windows: Sequence[Estimate]) -> None:
-        """Turn windows into estimates in place, and release their samples."""
-        ready = []
-        for window in windows:
-            window.model_id = self._model_id
-            if isinstance(window, Window) and window.values is not None:
-                ready.append(window)
+    def encode(self, windows: Sequence[Estimate]) -> list[Estimate]:
+        """An estimate for each window. One with no values keeps its status and its reason."""
+        estimates, ready = [], []
+        for one in windows:
+            report = one.stamp_ns, one.status, one.reason, one.coverage, one.clock_offset_ns
+            estimates.append(Estimate(one.sensor, self._model_id, *report))
+            if isinstance(one, Window) and one.values is not None:
+                ready.append((estimates[-1], one.values))
         for start in range(0, len(ready), _BATCH):
-            batch = ready[start : start + _BATCH]
-            hidden, signature = self._engine.run(np.array([window.values for window in batch]))
+            batch, values = zip(*ready[start : start + _BATCH], strict=True)
+            hidden, signature = self._engine.run(np.array(values))
             finite = np.isfinite(hidden.sum(1) + signature.sum(1))
-            for row, window in enumerate(batch):
-                window.values = None
+            for row, estimate in enumerate(batch):
                 if finite[row]:
-                    window.hidden, window.signature = hidden[row], signature[row]
+                    estimate.hidden, estimate.signature = hidden[row], signature[row]
                 else:
-                    window.status = "invalid"
-                    window.reason = "its values are too large to compute with; check the driver"
+                    estimate.status = "invalid"
+                    estimate.reason = "its values are too large to compute with; check the driver"
+        return estimates
 
 
 class Generator:
-    """Reads no clock: `push` and `advance` are told the time, in nanoseconds."""
+    """A stage that cuts one sensor's messages into windows, and encodes each as it closes."""
 
     def __init__(self, model: FusionModel, rig: Rig, name: str, device: str = "cpu") -> None:
         self._windower = Windower(rig, name, model.layouts[name])
@@ -52,16 +53,18 @@ class Generator:
 
     @property
     def deadline_ns(self) -> int | None:
-        """When `advance` next has work; None before the first call."""
         return self._windower.deadline_ns
 
-    def push(self, message: Any, arrival_ns: int) -> Sequence[Estimate]:
+    def push(self, message: Any, arrival_ns: int) -> list[Estimate]:
+        """Take one message, and return the estimates of the windows that it closes."""
         windows = self._windower.push(message, arrival_ns)
-        if windows:
-            self._encoder.encode(windows)
-        return windows
+        return self._encoder.encode(windows) if windows else []
 
-    def advance(self, now_ns: int) -> Sequence[Estimate]:
-        windows = self._windower.advance(now_ns)
-        self._encoder.encode(windows)
-        return windows
+    def push_sample(self, stamp_ns: int, arrival_ns: int, values: Any) -> list[Estimate]:
+        """As `push`, for a message's stamp and decoded values."""
+        windows = self._windower.push_sample(stamp_ns, arrival_ns, values)
+        return self._encoder.encode(windows) if windows else []
+
+    def advance(self, now_ns: int) -> list[Estimate]:
+        """The estimates of the windows whose deadlines have passed."""
+        return self._encoder.encode(self._windower.advance(now_ns))

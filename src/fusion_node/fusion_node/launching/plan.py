@@ -1,19 +1,17 @@
 """The one node plan. The launch file and `vedette run` both start what it lists."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from fusion_node.launching import programs
 from fusion_node.model import FusionModel
+from fusion_node.simulation import DEMO_SEED as DEMO_SEED
 from vedette_core.config.rig import Rig, load_rig
 from vedette_core.errors import VedetteError
 from vedette_core.faults import parse_fault
-from vedette_core.launch import programs
 from vedette_core.launch.command import NodeSpec, Parameter, check_namespace
 from vedette_core.names import suggest, topic_token
 from vedette_core.resources import DEMO_MODEL
-
-# The demo's model was trained on other seeds.
-DEMO_SEED = 100
 
 
 @dataclass(frozen=True)
@@ -42,9 +40,8 @@ class Request:
 class Plan:
     """`notes` are for the user, who should see them before the nodes start."""
 
-    rig: Rig
     nodes: list[NodeSpec]
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
 
 
 def _resolve_rig(rig_path: Path | None, model_path: Path | None) -> Rig:
@@ -110,7 +107,7 @@ def make_plan(request: Request) -> Plan:
     # Two rigs that each play a bag must not share a clock.
     remappings = {"/clock": "clock"} if own_clock else {}
     placed = [replace(node, namespace=request.namespace, remappings=remappings) for node in nodes]
-    return Plan(rig, placed, notes)
+    return Plan(placed, notes)
 
 
 def _player(request: Request, parameters: dict[str, Parameter], others: list[str]) -> NodeSpec:

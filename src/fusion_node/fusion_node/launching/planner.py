@@ -30,6 +30,7 @@ def plan_here(options: dict[str, Any]) -> Planned:
 
 
 def main() -> None:
+    """Print the plan for the request in `sys.argv`, as JSON."""
     if len(sys.argv) != 2 or not sys.argv[1].startswith("{"):
         sys.exit(__doc__)
     cap_threads()

@@ -15,6 +15,8 @@ _BATCH = 64
 
 
 class Pipeline:
+    """A model's encoders, loaded once for any number of recordings."""
+
     def __init__(self, model: FusionModel, rig: Rig, device: str = "cpu") -> None:
         self._model, self._rig = model, rig
         self._encoders = [Encoder(model, name, device) for name in rig.sensors]
@@ -25,6 +27,8 @@ class Pipeline:
         decider = Decider(self._model)
         while batch := list(islice(frames, _BATCH)):
             for index, encoder in enumerate(self._encoders):
-                encoder.encode([frame.estimates[index] for frame in batch])
+                estimates = encoder.encode([frame.estimates[index] for frame in batch])
+                for frame, estimate in zip(batch, estimates, strict=True):
+                    frame.estimates[index] = estimate
             times = (frame.log_time_ns for frame in batch)
             yield from zip(times, decider.decide(batch), strict=True)

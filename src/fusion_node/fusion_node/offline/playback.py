@@ -1,22 +1,16 @@
-"""Drives clock-free stages from recorded arrival times, as a node's timer does live."""
+"""Drives clock-free stages from recorded arrival times, as a node's pump does live."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 from fusion_node.windowing.windows import Window, Windower
 from vedette_core.messages.gaps import LONGEST_GAP
+from vedette_core.stage import Stage
 
-Output_co = TypeVar("Output_co", covariant=True)
-
-
-class Stage(Protocol[Output_co]):
-    @property
-    def deadline_ns(self) -> int | None: ...
-
-    def advance(self, now_ns: int) -> Iterable[Output_co]: ...
+Output = TypeVar("Output")
 
 
-def run_until(stage: Stage[Output_co], now_ns: int) -> Iterator[tuple[int, Output_co]]:
+def run_until(stage: Stage[list[Output]], now_ns: int) -> Iterator[tuple[int, Output]]:
     """Fire each deadline before `now_ns` at its own time. Yields (time, output)."""
     while (deadline := stage.deadline_ns) is None or deadline < now_ns:
         time = now_ns if deadline is None or now_ns - deadline > LONGEST_GAP else deadline
@@ -24,17 +18,30 @@ def run_until(stage: Stage[Output_co], now_ns: int) -> Iterator[tuple[int, Outpu
             yield time, output
 
 
+def play(
+    stage: Stage[list[Output]],
+    push: Callable[..., list[Output] | None],
+    inputs: Iterable[tuple[Any, ...]],
+) -> Iterator[tuple[int, Output]]:
+    """Push each input, after firing the deadlines before it. Yields (time, output).
+
+    An input is the arguments of `push`, of which the second is its arrival time. `push` returns
+    None for an input that was only buffered, which spares asking for the deadline again.
+    """
+    deadline = -1
+    for arguments in inputs:
+        if (arrival := arguments[1]) > deadline:
+            yield from run_until(stage, arrival)
+            deadline = stage.deadline_ns or arrival
+        if (outputs := push(*arguments)) is not None:
+            deadline = -1
+            yield from ((arrival, output) for output in outputs)
+
+
 def cut_samples(
     windower: Windower, samples: Iterable[tuple[int, int, Any]], start_ns: int, end_ns: int
 ) -> Iterator[tuple[int, Window]]:
     """One sensor's (stamp, arrival, values) in arrival order, as (time closed, window)."""
     windower.advance(start_ns)
-    deadline = start_ns
-    for stamp, arrival, values in samples:
-        if arrival > deadline:
-            yield from run_until(windower, arrival)
-            deadline = windower.deadline_ns or arrival
-        for window in windower.push_sample(stamp, arrival, values):
-            deadline = arrival
-            yield arrival, window
+    yield from play(windower, lambda *sample: windower.push_sample(*sample) or None, samples)
     yield from run_until(windower, end_ns)

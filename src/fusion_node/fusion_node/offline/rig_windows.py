@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from fusion_node.front_ends.layout import Layout
-from fusion_node.offline.playback import run_until
+from fusion_node.offline.playback import play, run_until
 from fusion_node.windowing.collector import Collector, Frame
 from fusion_node.windowing.timing import Timing
 from fusion_node.windowing.windows import Windower
@@ -12,7 +12,7 @@ from vedette_core.config.rig import Rig
 
 
 class RigWindows:
-    """Every sensor's windower, feeding one collector. Frames hold windows, not yet encoded."""
+    """A stage of every sensor's windower and one collector. Its frames hold unencoded windows."""
 
     def __init__(self, rig: Rig, layouts: Mapping[str, Layout]) -> None:
         self.windowers = {name: Windower(rig, name, layouts[name]) for name in rig.sensors}
@@ -20,7 +20,8 @@ class RigWindows:
         for name, sensor in rig.sensors.items():
             self.topics.setdefault(sensor.bag_topic, []).append(self.windowers[name])
         self._collector = Collector(rig)
-        self._timing = Timing(rig.hop_ns)
+        self._skew = Timing(rig.hop_ns).skew
+        self._arrival: int | None = None
 
     @property
     def deadline_ns(self) -> int | None:
@@ -37,20 +38,16 @@ class RigWindows:
 
     def frames(self, messages: Iterable[tuple[str, int, Any]]) -> Iterator[Frame]:
         """`messages` are (topic, log time, message). Windows past the last one are not closed."""
-        deadline = arrival = -1
-        topics, collect = self.topics, self._collector.push
-        for topic, arrival, message in messages:
-            if arrival > deadline:
-                yield from (frame for _, frame in run_until(self, arrival))
-                deadline = self.deadline_ns or arrival
-            for windower in topics.get(topic, ()):
-                for window in windower.push(message, arrival):
-                    yield from collect(window, arrival)
-                    deadline = min(
-                        deadline, windower.deadline_ns or 0, self._collector.deadline_ns or 0
-                    )
-        if arrival >= 0:
+        yield from (frame for _, frame in play(self, self._push, messages))
+        if self._arrival is not None:
             # Let the last whole window's deadline pass; the silence after it is not the sensors'.
             last_end = max(windower.newest_ns for windower in self.windowers.values())
-            ending = run_until(self, arrival + self._timing.skew)
+            ending = run_until(self, self._arrival + self._skew)
             yield from (frame for _, frame in ending if frame.stamp_ns <= last_end)
+
+    def _push(self, topic: str, arrival_ns: int, message: Any) -> list[Frame] | None:
+        self._arrival, frames = arrival_ns, None
+        for windower in self.topics.get(topic, ()):
+            for window in windower.push(message, arrival_ns):
+                frames = (frames or []) + self._collector.push(window, arrival_ns)
+        return frames

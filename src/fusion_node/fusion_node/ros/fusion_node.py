@@ -10,8 +10,8 @@ from fusion_node import messages
 from fusion_node.decision.events import EventTracker
 from fusion_node.decision.fusion import Fusion
 from fusion_node.records import Decision, Estimate, Event
+from fusion_node.ros.election import LeaderElection
 from fusion_node.ros.model_node import LEVELS, PRESENCE_TOPIC, ModelNode
-from fusion_node.ros.twins import Twins
 from vedette_core.names import printable
 from vedette_core.ros import vision
 from vedette_core.ros.diagnostics import Level, RateMeter, Status, seconds_between
@@ -23,6 +23,8 @@ _FACES_QOS = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class FusionNode(ModelNode):
+    """Runs `Fusion` on the generators' topics. Of two such nodes, the later stands by."""
+
     def __init__(self, **options: Any) -> None:
         super().__init__("fusion", **options)
 
@@ -31,7 +33,6 @@ class FusionNode(ModelNode):
         self._tracker = EventTracker(self.rig)
         self._decisions = self.advertise(msg.Decision, messages.DECISION_TOPIC)
         self._events = self.advertise(msg.Event, messages.EVENT_TOPIC)
-        self._classifications = None
         if vision.AVAILABLE:
             self._classifications = self.advertise(vision.Classification, "fusion/classification")
         self._inlets = {
@@ -39,11 +40,11 @@ class FusionNode(ModelNode):
             for name in self.rig.sensors
         }
         for inlet in self._inlets.values():
-            inlet.rivals.allow_for(self.rig.hop)
+            inlet.conflict.allow_for(self.rig.hop)
         self.peers.clear()
-        self._twins = Twins()
+        self._election = LeaderElection()
         self._presence = self.advertise(Header, PRESENCE_TOPIC)
-        self.listen(Header, PRESENCE_TOPIC, self._note_twin).is_input = False
+        self.listen(Header, PRESENCE_TOPIC, self._note_presence).is_input = False
         for camera in self.rig.faces.cameras if self.rig.faces else ():
             self.listen(msg.Faces, messages.faces_topic(camera), self._note_names, _FACES_QOS)
         span = max(1.0, 4 * self.rig.hop)
@@ -66,7 +67,7 @@ class FusionNode(ModelNode):
         self._arrivals.clear()
 
     def statuses(self) -> list[Status]:
-        presence = messages.header(new_message, self._twins.activated_ns)
+        presence = messages.header(new_message, self._election.activated_ns)
         presence.frame_id = self.model.id
         self._presence.publish(presence)
         if self._latest is None:
@@ -102,7 +103,7 @@ class FusionNode(ModelNode):
 
     def problems(self) -> list[str]:
         found = super().problems()
-        if self._twins.others():
+        if self._election.others():
             quiet = "this one" if self._stands_by() else "the other"
             found.append(
                 f"another fusion node publishes {self._events.topic_name}, so {quiet} stands by; "
@@ -110,12 +111,12 @@ class FusionNode(ModelNode):
             )
         return found
 
-    def _note_twin(self, presence: Any, _: int) -> None:
+    def _note_presence(self, presence: Any, _: int) -> None:
         if self.count_publishers(self._events.topic_name) > 1:  # Its outputs may be remapped.
-            self._twins.note(presence.stamp.sec * SECOND + presence.stamp.nanosec)
+            self._election.note(presence.stamp.sec * SECOND + presence.stamp.nanosec)
 
     def _stands_by(self) -> bool:
-        return any(other < self._twins.activated_ns for other in self._twins.others())
+        return any(other < self._election.activated_ns for other in self._election.others())
 
     def _push(self, message: Any, arrival_ns: int) -> None:
         estimate = messages.read_estimate(message)
@@ -136,7 +137,7 @@ class FusionNode(ModelNode):
                 continue
             message = messages.decision_message(new_message, decision)
             self._decisions.publish(message)
-            if self._classifications:
+            if vision.AVAILABLE:
                 self._classifications.publish(vision.classification(message))
             for event in events:
                 self._events.publish(messages.event_message(new_message, event))

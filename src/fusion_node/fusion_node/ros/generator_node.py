@@ -1,7 +1,6 @@
 """One sensor's topic in, its hidden estimates out."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 from rclpy.qos import ReliabilityPolicy
@@ -26,6 +25,8 @@ _EARLY_NS = 5_000_000
 
 
 class GeneratorNode(ModelNode):
+    """Runs the `Generator` of the rig's sensor that the `sensor` parameter names."""
+
     def __init__(self, **options: Any) -> None:
         super().__init__("generator", **options)
         self.declare("sensor", "", "The sensor's name in the rig.")
@@ -55,8 +56,8 @@ class GeneratorNode(ModelNode):
         if self.setting("reliable"):
             qos.reliability = ReliabilityPolicy.RELIABLE
         self._inlet = self.listen(self._message_type, self._sensor.topic, self._push, qos, raw=True)
-        self._inlet.rivals.allow_for(1 / self._sensor.rate)
-        self._inlet.rivals.may_be_shared = may_share_topic(self._sensor)
+        self._inlet.conflict.allow_for(1 / self._sensor.rate)
+        self._inlet.conflict.may_be_shared = may_share_topic(self._sensor)
         self.peers.clear()
         self.listen(Header, PRESENCE_TOPIC, self._note_fusion).is_input = False
         if self._sensor.kind != "waveform":  # A waveform's rate says nothing of its messages'.
@@ -125,13 +126,13 @@ class GeneratorNode(ModelNode):
             self._arrival_ns = arrival_ns
         return is_ours
 
-    def _publish(self, estimates: Sequence[Estimate]) -> None:
+    def _publish(self, estimates: list[Estimate]) -> None:
         for estimate in estimates:
             self._output.publish(estimate_message(new_message, estimate))
             self._latest = estimate
-            self._rest_after(estimate)
+            self._batch_after(estimate)
 
-    def _rest_after(self, estimate: Estimate) -> None:
+    def _batch_after(self, estimate: Estimate) -> None:
         """Only a message within one period of the next window's end can close it."""
         timing = Timing(self.rig.hop_ns)
         next_end = estimate.stamp_ns + timing.hop

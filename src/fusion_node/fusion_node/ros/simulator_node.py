@@ -5,10 +5,9 @@ from typing import Any
 
 from vedette_msgs import msg
 
-from fusion_node.launching.plan import DEMO_SEED
 from fusion_node.messages import TRUTH_TOPIC, event_message
 from fusion_node.records import Event
-from fusion_node.simulation import PERIMETER, readings
+from fusion_node.simulation import DEMO_SEED, PERIMETER, readings
 from fusion_node.simulation.bags import reading_message
 from vedette_core.bags import message_type
 from vedette_core.faults import FaultInjector, parse_fault

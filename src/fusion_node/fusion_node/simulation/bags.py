@@ -67,6 +67,7 @@ def _write_run(
 
 
 def reading_message(sensor: Sensor, reading: Reading) -> Any:
+    """The stamped Image or SampleBlock that the sensor's driver would send."""
     header = new_header(reading.stamp_ns, reading.sensor)
     rows, columns = reading.values.shape
     layout: dict[str, Any] = {"rate": sensor.rate, "channels": columns}

@@ -6,6 +6,7 @@ from vedette_core.arrays import Array, Floats
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    """A draw between `low` and `high`, with every order of magnitude equally likely."""
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 

@@ -53,9 +53,11 @@ class Passer:
     shade: float
 
     def along(self, times: Floats) -> Floats:
+        """Metres along the path from its closest point, at `times` in seconds."""
         return self.speed * (times - self.closest_at)
 
     def ranges(self, times: Floats) -> Floats:
+        """Metres from the sensors, at `times` in seconds."""
         return np.hypot(self.along(times), self.distance)
 
 
@@ -68,6 +70,7 @@ _KINDS = {
 
 
 def draw_passer(rng: np.random.Generator, kind: str, seconds: float) -> Passer:
+    """A random human, vehicle or animal, which is closest near the middle of `seconds`."""
     distance, speed, beat, weight, loudness, length, height = (
         log_uniform(rng, *limits) for limits in _KINDS[kind]
     )

@@ -1,5 +1,6 @@
 """Gathers the sensors' estimates of each window, without ever waiting for a dead one."""
 
+from bisect import bisect_right
 from collections import deque
 from dataclasses import dataclass
 
@@ -56,7 +57,6 @@ class Collector:
         self._timing = timing = Timing(rig.hop_ns)
         self._hop, self._skew, self._jump = timing.hop, timing.skew, timing.jump
         self._silence = 2 * timing.hop + timing.patience
-        self._patience = timing.patience
         depth = timing.longest_stall // timing.hop + 1
         self._sources = {name: _Source(deque(maxlen=depth)) for name in rig.sensors}
         self._end: int | None = None
@@ -67,9 +67,10 @@ class Collector:
     @property
     def deadline_ns(self) -> int | None:
         """When the open window closes if no more estimates come."""
-        return None if self._end is None else self._end + self._lag + self._patience
+        return None if self._end is None else self._end + self._lag + self._timing.patience
 
     def push(self, estimate: Estimate, arrival_ns: int) -> list[Frame]:
+        """Take one estimate, and return the frames that it completes."""
         self.counts.received += 1
         source = self._sources.get(estimate.sensor)
         if source is None:
@@ -111,7 +112,7 @@ class Collector:
                 self._restart(now_ns - self._lag)
         self._now = now_ns
         frames = []
-        while self._end is not None and self._end + self._lag + self._patience <= now_ns:
+        while self._end is not None and self._end + self._lag + self._timing.patience <= now_ns:
             frames.append(self._close(self._end))
         return frames
 
@@ -131,12 +132,10 @@ class Collector:
             if self._end is None or not any(map(self._in_step, alive)):
                 self._lag = newest.lag
             return
-        best, last = (0, 0), 0
-        for first, lag in enumerate(lags):
-            while last + 1 < len(lags) and lags[last + 1] - lag <= self._skew:
-                last += 1
-            if (votes := (last - first + 1, -abs(lag))) > best:
-                best, self._lag = votes, lags[last]
+        # Each lag stands for the group from it up to `skew` later.
+        ends = [bisect_right(lags, lag + self._skew) for lag in lags]
+        first = max(range(len(lags)), key=lambda at: (ends[at] - at, -abs(lags[at])))
+        self._lag = lags[ends[first] - 1]
 
     def _restart(self, stamp: int) -> None:
         self._end = self._timing.window_end(stamp)

@@ -27,13 +27,13 @@ from vedette_core.units import SECOND, to_ns
 
 _USE_ARRIVAL = "mend the driver, or set `stamp: arrival` for this sensor"
 # It takes this many stamps in a row, far from the last ones, to believe that time has jumped.
-_JUMP_WITNESSES = 3
+_JUMP_CONFIRMATIONS = 3
 _FRAME_IDS_REMEMBERED = 64
 
 
 @dataclass(slots=True)
 class Window(Estimate):
-    """An estimate still to be made. `values` has the layout's shape when `status` is ok."""
+    """An encoder's input, which a collector can gather too. If ok, `values` fits the layout."""
 
     values: Floats | None = None
 
@@ -49,6 +49,8 @@ class Counts:
 
 
 class Windower:
+    """A stage: the named sensor's messages in, a window out at every hop, with no data too."""
+
     def __init__(self, rig: Rig, name: str, layout: Layout) -> None:
         sensor = rig.sensors[name]
         self.counts = Counts()
@@ -65,18 +67,18 @@ class Windower:
         self._lead = min(period, self._timing.grace)
         slow = 2 * period > self._length
         self._max_age = to_ns(sensor.max_age) if sensor.max_age else slow * 5 * period // 2
-        self._witnesses = 1 if period > self._hop else _JUMP_WITNESSES
+        self._confirmations = 1 if period > self._hop else _JUMP_CONFIRMATIONS
         self._memory = max(self._length, self._max_age)
         self._buffer = make_buffer(sensor, layout, self._memory + self._hop)
         self._end: int | None = None
         self._now = self._lag = self._last_lag = self.newest_ns = 0
         self._seen = False
-        self._strays: list[tuple[int, int, Any]] = []
+        self._outliers: list[tuple[int, int, Any]] = []
         self._fault: tuple[int, str] | None = None
         self._frame_ids: deque[str] = deque(maxlen=_FRAME_IDS_REMEMBERED)
         # Why a sensor whose messages do come may still look silent.
         self._skipped = ""
-        self._strayed_at: int | None = None
+        self._outlier_at: int | None = None
 
     @property
     def deadline_ns(self) -> int | None:
@@ -95,7 +97,8 @@ class Windower:
             stamp = stamp_ns(message) if self._uses_header else None
             if stamp is None:
                 stamp = arrival_ns
-            unused = self._is_camera and not self._needs_frame(stamp + self._offset)
+            skippable = self._is_camera and not self._outliers
+            unused = skippable and not self._buffer.wants(stamp + self._offset)
             values = None if unused else self._read(message)
             self._check_one_source(message)
         except OtherPublisherError as error:
@@ -115,11 +118,12 @@ class Windower:
             return []
         stamp += self._offset
         end = self._end
-        if end is not None and self._seen and -self._jump < stamp - end < self._jump:
-            if self._strays:
-                self._drop_strays()
+        if end is not None and -self._jump < stamp - end < self._jump:
+            self._seen = True
+            if self._outliers:
+                self._drop_outliers()
             return self._accept(stamp, arrival_ns, values, end)
-        return self._push_stray(stamp, arrival_ns, values)
+        return self._push_outlier(stamp, arrival_ns, values)
 
     def advance(self, now_ns: int) -> list[Window]:
         """Close the windows whose deadlines have passed."""
@@ -150,9 +154,6 @@ class Windower:
                 "choose one with `frame_id` in the rig"
             )
 
-    def _needs_frame(self, stamp: int) -> bool:
-        return bool(self._strays) or self._buffer.wants(stamp)
-
     def _accept(self, stamp: int, arrival_ns: int, values: Any, end: int) -> list[Window]:
         try:
             last = self._buffer.add(stamp, values)
@@ -164,19 +165,16 @@ class Windower:
             self._fault = (max(stamp, end), self._why_full(stamp))
             last = stamp
         self._now = arrival_ns
+        self.counts.late += last <= end - self._hop - self._lead
         if last <= self.newest_ns:
-            self.counts.late += last <= end - self._hop - self._lead
             return []
         self.newest_ns = last
         self._last_lag = lag = arrival_ns - stamp
         if lag > self._lag or lag < self._lag - self._jump:
             self._lag = lag
         closed = []
-        if last + self._lead > end:
-            while self._end is not None and last + self._lead > self._end:
-                closed.append(self._close())
-        elif last <= end - self._hop - self._lead:
-            self.counts.late += 1
+        while self._end is not None and last + self._lead > self._end:
+            closed.append(self._close())
         return closed
 
     def _why_full(self, stamp: int) -> str:
@@ -188,37 +186,31 @@ class Windower:
             "are dropped; correct the rig, or look for a second publisher"
         )
 
-    def _push_stray(self, stamp: int, arrival_ns: int, values: Any) -> list[Window]:
+    def _push_outlier(self, stamp: int, arrival_ns: int, values: Any) -> list[Window]:
         """A stamp far from the open window: the first, a glitch, or a jump in time."""
-        if not self._seen and self._end is not None and abs(stamp - self._end) < self._jump:
-            self._seen = True
-            return self._accept(stamp, arrival_ns, values, self._end)
-        if self._strays and stamp == self._strays[-1][0]:
+        if self._outliers and stamp == self._outliers[-1][0]:
             self.reject(f"header stamps do not advance; {_USE_ARRIVAL}", arrival_ns)
             return []
-        if self._strays and not 0 < stamp - self._strays[-1][0] < self._memory + self._jump:
-            self._drop_strays()
-        self._strays.append((stamp, arrival_ns, values))
-        if self._seen and len(self._strays) < self._witnesses:
+        if self._outliers and not 0 < stamp - self._outliers[-1][0] < self._memory + self._jump:
+            self._drop_outliers()
+        self._outliers.append((stamp, arrival_ns, values))
+        if self._seen and len(self._outliers) < self._confirmations:
             return []
-        strays, self._strays = self._strays, []
-        self._restart(strays[0][0])
+        outliers, self._outliers = self._outliers, []
+        self._restart(outliers[0][0])
         self._seen = True
-        self._lag = strays[0][1] - strays[0][0]
-        closed = []
-        for stray in strays:
-            closed += self._accept(*stray, self._end or 0)
-        return closed
+        self._lag = outliers[0][1] - outliers[0][0]
+        return [window for one in outliers for window in self._accept(*one, self._end or 0)]
 
-    def _drop_strays(self) -> None:
-        self.counts.dropped += len(self._strays)
-        self._strays.clear()
-        self._strayed_at = self._end
+    def _drop_outliers(self) -> None:
+        self.counts.dropped += len(self._outliers)
+        self._outliers.clear()
+        self._outlier_at = self._end
 
     def _restart(self, stamp: int) -> None:
         self._end = self._timing.window_end(stamp)
         self.newest_ns = stamp - self._memory - self._jump
-        self._fault = self._strayed_at = None
+        self._fault = self._outlier_at = None
         self._buffer.clear()
 
     def reject(self, reason: str, arrival_ns: int, stamp: int | None = None) -> None:
@@ -233,9 +225,8 @@ class Windower:
 
     def _close(self) -> Window:
         assert self._end is not None
-        end = self._end
-        window = self._cut(end)
-        self._end = end + self._hop
+        window = self._cut(self._end)
+        self._end += self._hop
         self._buffer.forget(self._end - self._memory)
         self._lag -= (self._lag - self._last_lag) // 4
         return window
@@ -256,7 +247,7 @@ class Windower:
                 reason = f"no message on {self._sensor.topic} yet{self._skipped}"
                 return without_values("never_seen", reason)
             is_short = samples is None or coverage < self._sensor.min_coverage
-            if is_short and self._strayed_at is not None and self._strayed_at > end - self._length:
+            if is_short and self._outlier_at is not None and self._outlier_at > end - self._length:
                 return without_values("invalid", f"header stamps jump about; {_USE_ARRIVAL}")
             if samples is None:
                 silence = max(end - self.newest_ns, 0) / SECOND

@@ -6,9 +6,22 @@ import sys
 from dataclasses import dataclass, field
 
 from vedette_core.errors import VedetteError
-from vedette_core.launch.programs import Program
 
 Parameter = bool | int | float | str | list[str]
+_RUN = "import pkgutil, sys; sys.exit(pkgutil.resolve_name(sys.argv.pop(1))())"
+
+
+@dataclass(frozen=True)
+class Program:
+    """A ROS package's executable, by name. The package declares it in `ros/executables.py`."""
+
+    package: str
+    executable: str
+
+    @property
+    def entry_point(self) -> str:
+        """As `module:attribute`, for `pkgutil.resolve_name`."""
+        return f"{self.package}.ros.executables:{self.executable}"
 
 
 @dataclass(frozen=True)
@@ -23,6 +36,7 @@ class NodeSpec:
     respawn: bool = True
 
     def ros_arguments(self) -> list[str]:
+        """Its name, namespace, remappings and parameters, from `--ros-args` on."""
         rules = {"__node": self.name, "__ns": "/" + self.namespace.strip("/")} | self.remappings
         arguments = ["--ros-args"]
         for source, target in rules.items():
@@ -33,11 +47,12 @@ class NodeSpec:
         return arguments
 
     def command(self) -> list[str]:
-        module = [sys.executable, "-m", "vedette_core.launch.programs"]
-        return [*module, self.program.executable, *self.ros_arguments()]
+        """The whole command line, for this interpreter."""
+        return [sys.executable, "-c", _RUN, self.program.entry_point, *self.ros_arguments()]
 
 
 def check_namespace(namespace: str) -> None:
+    """Raises VedetteError for text that ROS would refuse as a namespace."""
     if not re.fullmatch(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*/?)?", namespace, re.ASCII):
         raise VedetteError(
             f"{namespace!r} is not a ROS namespace; use letters, digits and _ between "

@@ -1,25 +1,20 @@
-"""The node executables, and what a process needs before it imports anything heavy."""
+"""What a program sets up before it imports anything heavy: signals, threads and ROS."""
 
 import os
 import queue
 import signal
-import sys
-import threading
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
 from importlib import import_module
-from typing import Any
 
 from vedette_core.errors import VedetteError
-from vedette_core.missing import explain_missing
 
 # A node that cannot start exits with this (EX_CONFIG), which tells it from a crash.
 CANNOT_START = 78
 # Holds the id of the launcher, which its nodes must not outlive.
 LAUNCHER_VARIABLE = "VEDETTE_LAUNCHER_PID"
-_LONGEST_EXIT_S = 1.2
 
 
-class Stopper:
+class Stopper(AbstractContextManager["Stopper"]):
     """Turns SIGINT, SIGTERM and the launcher's death into one request to stop."""
 
     def __init__(self) -> None:
@@ -31,9 +26,6 @@ class Stopper:
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup is respected.
             numbers.append(signal.SIGHUP)
         self._before = {n: signal.signal(n, lambda *_: self.request()) for n in numbers}
-
-    def __enter__(self) -> "Stopper":
-        return self
 
     def __exit__(self, *_: object) -> None:
         """After a request, a second signal must not cut the exit short."""
@@ -63,14 +55,6 @@ class Stopper:
         return os.getppid() != self._parent
 
 
-def exit_soon(code: int) -> threading.Timer:
-    """Bound the time that a stuck callback or DDS's farewells can add to an exit."""
-    timer = threading.Timer(_LONGEST_EXIT_S, os._exit, [code])
-    timer.daemon = True
-    timer.start()
-    return timer
-
-
 def cap_threads() -> None:
     """Call before NumPy is imported. Its arrays here are small, and idle BLAS threads spin."""
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
@@ -78,6 +62,7 @@ def cap_threads() -> None:
 
 
 def require_ros() -> None:
+    """Raises VedetteError unless rclpy and Vedette's messages can be imported."""
     try:
         import_module("rclpy")
         import_module("vedette_msgs.msg")
@@ -86,40 +71,3 @@ def require_ros() -> None:
             f"this needs ROS 2 and Vedette's messages ({error}); in the checkout, run "
             "`make build`, then `source install/setup.bash`"
         ) from None
-
-
-@dataclass(frozen=True)
-class Program:
-    """An executable of a ROS package. Calling it runs its node as the whole process."""
-
-    package: str
-    executable: str
-    module: str
-    node_class: str
-
-    def load(self) -> Any:
-        return getattr(import_module(f"{self.package}.ros.{self.module}"), self.node_class)
-
-    def __call__(self) -> int:
-        cap_threads()
-        try:
-            with Stopper() as stopper:
-                process = import_module("vedette_core.ros.process")
-                process.run_nodes([self.load()], sys.argv[1:], stopper)
-        except VedetteError as error:
-            print(f"error: {error}", file=sys.stderr)
-            return CANNOT_START
-        except ImportError as error:
-            print(f"error: {explain_missing(error)}", file=sys.stderr)
-            return CANNOT_START
-        return 0
-
-
-bag_player = Program("vedette_core", "bag_player", "player_node", "PlayerNode")
-generator = Program("fusion_node", "generator", "generator_node", "GeneratorNode")
-fusion = Program("fusion_node", "fusion", "fusion_node", "FusionNode")
-simulated_sensors = Program("fusion_node", "simulated_sensors", "simulator_node", "SimulatorNode")
-faces = Program("hfr_node", "faces", "face_node", "FaceNode")
-
-if __name__ == "__main__":
-    sys.exit(globals()[sys.argv.pop(1)]())

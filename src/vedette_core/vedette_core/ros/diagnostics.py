@@ -61,6 +61,8 @@ def _pair(key: str, value: str) -> KeyValue:
 
 
 class Reporter:
+    """Publishes a node's statuses under its name, while anyone subscribes."""
+
     def __init__(self, node: Node) -> None:
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._name = node.get_fully_qualified_name()

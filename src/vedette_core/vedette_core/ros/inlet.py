@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -11,16 +12,17 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from vedette_core.messages.loss import LossCounter
 from vedette_core.ros import internals
-from vedette_core.ros.rivals import Rivals
+from vedette_core.ros.conflicts import PublisherConflict
 from vedette_core.ros.stalls import Stalls
 
 Callback = Callable[[Any, int], object]
-_Taken = list[tuple[Any, dict[str, Any]]]
 
 _LONGEST_BATCH = 32
 
 
 class NotForTheExecutor(ReentrantCallbackGroup):
+    """A callback group whose entities rclpy's executor leaves to the pump."""
+
     def can_execute(self, entity: object) -> Any:
         return False
 
@@ -48,7 +50,7 @@ class Inlet:
         self.follows_publishers = False
         # Whether the topic is an input, which needs a publisher and should have only one.
         self.is_input = True
-        self.rivals = Rivals()
+        self.conflict = PublisherConflict()
         self.stalls: Stalls | None = None
         self.received = 0
         self.losses = LossCounter(lambda: node.count_publishers(self.subscription.topic_name))
@@ -73,7 +75,7 @@ class Inlet:
             self._last_sent = taken[-1][1]["source_timestamp"]
         if self.stalls:
             self.stalls.note_running()
-        batch, latest, contested = [], 0, self.rivals.are_possible
+        batch, latest, contested = [], 0, self.conflict.is_possible
         for message, info in taken:
             received = info["received_timestamp"] or time.time_ns()
             if self.stalls:
@@ -100,13 +102,13 @@ class Inlet:
     def check_publishers(self) -> None:
         """Call about once a second."""
         if self.is_input:
-            self.rivals.note_listed(self._node.count_publishers(self.subscription.topic_name))
+            self.conflict.note_listed(self._node.count_publishers(self.subscription.topic_name))
         if self.follows_publishers:
             self._follow_publishers()
 
-    def rivalry(self) -> str:
+    def describe_conflict(self) -> str:
         """Which publishers are mixing their messages, with the fix; or nothing."""
-        if not self.rivals.are_sending:
+        if not self.conflict.is_confirmed:
             return ""
         topic = self.subscription.topic_name
         names = sorted(
@@ -124,7 +126,7 @@ class Inlet:
 
     def _note_sender(self, info: dict[str, Any], message: Any, arrival_ns: int) -> None:
         if self._callback(message, arrival_ns) is not False:
-            self.rivals.note(info)
+            self.conflict.note(info)
 
     def _follow_publishers(self) -> None:
         old = self.subscription
@@ -134,11 +136,8 @@ class Inlet:
         wanted = reliable if offered == {reliable} else ReliabilityPolicy.BEST_EFFORT
         if offered and wanted != old.qos_profile.reliability:
             self._retire()
-            qos = QoSProfile(
-                depth=old.qos_profile.depth,
-                durability=old.qos_profile.durability,
-                reliability=wanted,
-            )
+            qos = copy(old.qos_profile)
+            qos.reliability = wanted
             self.subscription = self._subscribe(old.msg_type, qos, raw=old.raw)
             self._retiring, self._expects_repeats = old, True
 
@@ -148,7 +147,7 @@ class Inlet:
             message_type, self._topic, lambda _: None, qos, callback_group=group, **options
         )
 
-    def _drain(self, subscription: Any) -> _Taken:
+    def _drain(self, subscription: Any) -> list[internals.Taken]:
         taken = []
         for _ in range(subscription.qos_profile.depth or 1000):
             try:
@@ -161,7 +160,7 @@ class Inlet:
             taken.append(item)
         return taken
 
-    def _hand_over(self, fresh: _Taken) -> _Taken:
+    def _hand_over(self, fresh: list[internals.Taken]) -> list[internals.Taken]:
         """The old subscription lasts until the new one delivers, so nothing falls between them."""
         both = [*(self._drain(self._retiring) if self._retiring else ()), *fresh]
         by_time = {info["source_timestamp"]: (message, info) for message, info in both}

@@ -13,6 +13,7 @@ from rclpy.lifecycle import LifecycleNode
 
 from vedette_core.errors import VedetteError
 
+Taken = tuple[Any, dict[str, Any]]
 _BINDINGS = "impl.implementation_singleton.rclpy_implementation"
 _WAIT_SET_METHODS = ("clear_entities", "add_guard_condition", "add_subscription", "wait")
 _OF_RCLPY = (
@@ -37,10 +38,9 @@ def check(node: Any) -> None:
         )
 
 
-def take(subscription: Any) -> tuple[Any, dict[str, Any]] | None:
+def take(subscription: Any) -> Taken | None:
     """The oldest queued message and its message info, whose keys vary with the distribution."""
-    taken: tuple[Any, dict[str, Any]] | None
-    taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+    taken: Taken | None = subscription.handle.take_message(subscription.msg_type, subscription.raw)
     return taken
 
 
@@ -51,6 +51,7 @@ def overridden_parameters(node: Any) -> Container[str]:
 
 
 def lifecycle_state(node: Any) -> str:
+    """The state's label, such as `inactive`."""
     return str(node._state_machine.current_state[1])
 
 

@@ -5,6 +5,7 @@ import threading
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,7 @@ class ManagedNode(LifecycleNode):
         self.finish: Callable[[], None] = lambda: None
         self.failure = ""
         self._choices: dict[str, Sequence[str]] = {}
-        self._outlets: list[Any] = []
+        self._own_publishers: list[Any] = []
         self._overridable: set[str] = set()
         self._pump: Pump | None = None
         self._thread: threading.Thread | None = None
@@ -108,6 +109,7 @@ class ManagedNode(LifecycleNode):
         choices: Sequence[str] = (),
         between: tuple[float, float] | None = None,
     ) -> None:
+        """Add a parameter. Values outside `choices` or `between` are refused."""
         descriptor = ParameterDescriptor(description=description)
         if choices:
             self._choices[name] = choices
@@ -121,6 +123,7 @@ class ManagedNode(LifecycleNode):
         return self.get_parameter(name).value
 
     def path_setting(self, name: str) -> Path | None:
+        """A parameter as a path with `~` expanded; None if it is empty."""
         return Path(self.setting(name)).expanduser() if self.setting(name) else None
 
     def load_rig(self) -> Rig:
@@ -146,9 +149,9 @@ class ManagedNode(LifecycleNode):
     ) -> Inlet:
         """Call `callback(message, arrival_ns)` until the node is deactivated. `raw` gives bytes."""
         assert self._pump, "listen belongs in connect"
-        overrides = self._overrides(topic, "subscription")
+        overrides = self._overrides(topic, "subscription")  # rclpy writes them into the profile.
         inlet = self._pump.listen(
-            message_type, topic, callback, _copy(qos), raw=raw, qos_overriding_options=overrides
+            message_type, topic, callback, copy(qos), raw=raw, qos_overriding_options=overrides
         )
         override = f"qos_overrides.{inlet.subscription.topic_name}.subscription.reliability"
         inlet.follows_publishers = (
@@ -161,10 +164,10 @@ class ManagedNode(LifecycleNode):
     def advertise(self, message_type: Any, topic: str, qos: QoSProfile = RELIABLE) -> Any:
         """A publisher that lasts until the node is deactivated."""
         overrides = self._overrides(topic, "publisher")
-        self._outlets.append(
-            self.create_publisher(message_type, topic, _copy(qos), qos_overriding_options=overrides)
+        self._own_publishers.append(
+            self.create_publisher(message_type, topic, copy(qos), qos_overriding_options=overrides)
         )
-        return self._outlets[-1]
+        return self._own_publishers[-1]
 
     def reconnect(self) -> None:
         """From the node's own thread: handle nothing more, then deactivate and activate."""
@@ -245,8 +248,8 @@ class ManagedNode(LifecycleNode):
             if self._thread:
                 self._thread.join()
             self._pump.close()
-        while self._outlets:
-            self.destroy_publisher(self._outlets.pop())
+        while self._own_publishers:
+            self.destroy_publisher(self._own_publishers.pop())
         self._pump = self._thread = None
         self._idle_timer.reset()
 
@@ -278,7 +281,7 @@ class ManagedNode(LifecycleNode):
         own = next((status for status in statuses if not status.part), Status("OK", "active"))
         self._connected = self._connected or pump.is_connected()
         own.values |= {"state": "active", "connected": self._connected, "restarts": self._restarts}
-        problems = [self._silence(inlet) or inlet.rivalry() for inlet in pump.inlets]
+        problems = [self._silence(inlet) or inlet.describe_conflict() for inlet in pump.inlets]
         problems += self.problems()
         if pump.now_ns() is None:
             own.level, own.message = "WARN", "use_sim_time is set, but /clock is not published"
@@ -335,8 +338,3 @@ def _cause(error: Exception) -> str:
     if isinstance(error, VedetteError | OSError):
         return str(error)
     return "".join(traceback.format_exception(error))
-
-
-def _copy(qos: QoSProfile) -> QoSProfile:
-    """rclpy writes overrides into the profile that it is given."""
-    return QoSProfile(depth=qos.depth, reliability=qos.reliability, durability=qos.durability)

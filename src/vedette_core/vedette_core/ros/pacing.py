@@ -16,7 +16,7 @@ LATEST = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # Less than the shortest time that fusion allows an estimate to be late.
 LONGEST_LEAD_NS = SECOND // 5
 # A node that renews no permit for this long, in real time, is taken to be dead.
-_PATIENCE_NS = 5 * SECOND
+_TIMEOUT_NS = 5 * SECOND
 
 
 class Pacer:
@@ -27,6 +27,7 @@ class Pacer:
         self._permit(0)
 
     def reached(self, now_ns: int) -> None:
+        """Renew the permit once half of the lead is used, or the clock has gone back."""
         if not 0 <= now_ns - self._renewed < self._lead // 2:
             self._permit(now_ns)
 
@@ -45,6 +46,7 @@ class Permits:
         self._held_since: int | None = None
 
     def note(self, permit: Any, position_ns: int) -> None:
+        """Take a node's permit, while the bag is at `position_ns`."""
         until = permit.stamp.sec * SECOND + permit.stamp.nanosec
         if until <= position_ns + LONGEST_LEAD_NS:  # Otherwise it belongs to the pass before.
             self._until[permit.frame_id] = until
@@ -62,7 +64,7 @@ class Permits:
 
     def give_up(self, position_ns: int) -> list[str]:
         """The nodes that have held the player too long. They count again once they report."""
-        if self._held_since is None or time.monotonic_ns() - self._held_since < _PATIENCE_NS:
+        if self._held_since is None or time.monotonic_ns() - self._held_since < _TIMEOUT_NS:
             return []
         dead = [name for name, until in self._until.items() if until <= position_ns]
         for name in dead:

@@ -33,6 +33,8 @@ _LONGEST_BURST_NS = SECOND // 20
 
 
 class PlayerNode(ManagedNode):
+    """Publishes the `bag` parameter's messages, never ahead of the nodes' permits."""
+
     def __init__(self, **options: Any) -> None:
         super().__init__("bag_player", **options)
         self.declare("bag", "", "The bag to play.")
@@ -114,11 +116,10 @@ class PlayerNode(ManagedNode):
         try:
             while self._due <= steady:
                 self._due += next(self._steps)
-        except VedetteError as error:
-            self.failure = str(error)
-            self._end()
-        except StopIteration:
-            self._end()
+        except (StopIteration, VedetteError) as end:
+            self.failure = str(end) if isinstance(end, VedetteError) else ""
+            self._due += 3600 * SECOND
+            self.finish()
 
     def statuses(self) -> list[Status]:
         values: dict[str, object] = {
@@ -127,18 +128,14 @@ class PlayerNode(ManagedNode):
         }
         return [Status("OK", "paused" if self._paused else "playing", values)]
 
-    def _end(self) -> None:
-        self._due += 3600 * SECOND
-        self.finish()
-
     def _pause(self, paused: bool, reply: Any) -> Any:
         self._paused, reply.success = paused, True
         return reply
 
     def _play(self) -> Iterator[int]:
         """Publishes, and yields the real nanoseconds to wait before going on."""
-        patience_ends = time.monotonic_ns() + _LONGEST_WAIT_NS
-        while not self._is_heard() and time.monotonic_ns() < patience_ends:
+        gives_up = time.monotonic_ns() + _LONGEST_WAIT_NS
+        while not self._is_heard() and time.monotonic_ns() < gives_up:
             yield 5 * _TICK_NS
         if self._awaited:
             self.get_logger().warning(f"playing without {', '.join(sorted(self._awaited))}")

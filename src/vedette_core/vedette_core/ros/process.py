@@ -13,10 +13,13 @@ from rclpy.signals import SignalHandlerOptions
 
 from vedette_core.errors import VedetteError
 from vedette_core.launch.command import check_namespace
-from vedette_core.launch.programs import Stopper, exit_soon
+from vedette_core.launch.programs import Stopper
 from vedette_core.ros import internals
 from vedette_core.ros.node import ManagedNode
 from vedette_core.ros.pump import Pump
+
+# Bounds the time that a stuck callback or DDS's shutdown can add to an exit.
+_LONGEST_EXIT_S = 1.2
 
 
 @contextmanager
@@ -57,7 +60,10 @@ def run_nodes(
                 pass
         finally:
             if stopper.requested:
-                afterwards.callback(exit_soon(0).cancel)
+                watchdog = threading.Timer(_LONGEST_EXIT_S, os._exit, [0])
+                watchdog.daemon = True
+                watchdog.start()
+                afterwards.callback(watchdog.cancel)
             if services.is_alive():
                 stopper.request()
                 executor.create_task(lambda: None)  # A mere wake does not end spin_once.

@@ -8,7 +8,7 @@ import struct
 import time
 from collections.abc import Callable
 from operator import itemgetter
-from typing import Any, Protocol
+from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -17,22 +17,14 @@ from rosgraph_msgs.msg import Clock
 from vedette_core.ros.inlet import Callback, Inlet, NotForTheExecutor
 from vedette_core.ros.internals import Waiter
 from vedette_core.ros.stalls import ClockHistory, Stalls
+from vedette_core.stage import Stage
 from vedette_core.units import SECOND
 
-__all__ = ["Inlet", "Pump", "Scheduled"]
-
 # However fast /clock ticks, it wakes a node no more often than this.
-_CLOCK_REST_NS = 10_000_000
+_CLOCK_THROTTLE_NS = 10_000_000
 _REWIND_NS = SECOND // 4
 _CLOCK_QOS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
 _CLOCK_FIELDS = (struct.Struct(">4xiI"), struct.Struct("<4xiI"))  # By CDR's byte-order flag.
-
-
-class Scheduled(Protocol):
-    @property
-    def deadline_ns(self) -> int | None: ...
-
-    def advance(self, now_ns: int) -> object: ...
 
 
 class Pump:
@@ -63,6 +55,7 @@ class Pump:
     def listen(
         self, message_type: Any, topic: str, callback: Callback, qos: QoSProfile, **options: Any
     ) -> Inlet:
+        """Subscribe until `close`. `options` go to rclpy's `create_subscription`."""
         self.inlets.append(Inlet(self.node, message_type, topic, callback, qos, **options))
         return self.inlets[-1]
 
@@ -80,12 +73,12 @@ class Pump:
         topics = (inlet.subscription.topic_name for inlet in self._every_inlet() if inlet.is_input)
         return all(map(self.node.count_publishers, topics))
 
-    def run(self, work: Scheduled | None, chore: Callable[[], object], period: float = 1.0) -> None:
-        """Until `stop`: deliver messages, meet `work`'s deadlines, and do `chore` each period.
+    def run(self, work: Stage[Any] | None, poll: Callable[[], object], period: float = 1.0) -> None:
+        """Until `stop`: deliver messages, meet `work`'s deadlines, and call `poll` each period.
 
-        The period is in real seconds, so the chore goes on while /clock stands still.
+        The period is in real seconds, so polling goes on while /clock stands still.
         """
-        chore_due, previous, steady = 0, 0, time.monotonic_ns()
+        poll_due, previous, steady = 0, 0, time.monotonic_ns()
         waiter = None
         while not self._stopped:
             now = self._deliver()
@@ -101,13 +94,13 @@ class Pump:
                 if deadline is not None and not self._clock:
                     timeout = deadline - time.time_ns()
             began, steady = steady, time.monotonic_ns()
-            if steady >= chore_due:
+            if steady >= poll_due:
                 for inlet in self.inlets:
                     inlet.check_publishers()
-                chore()
-                chore_due, waiter = steady + int(period * SECOND), None  # It may add inlets.
+                poll()
+                poll_due, waiter = steady + int(period * SECOND), None  # It may add inlets.
             waiter = waiter or Waiter(self.node, self._guard, len(self.inlets) + 1)
-            self._wait(waiter, min(timeout, chore_due - steady), steady, steady - began)
+            self._wait(waiter, min(timeout, poll_due - steady), steady, steady - began)
 
     def drain(self) -> None:
         """After `run`: deliver what is still queued, or on its way after a stall."""
@@ -148,21 +141,18 @@ class Pump:
         began = time.time_ns()
         batch = self._clock.take() if self._clock else []
         if batch:
-            self._clock_wakes_after = time.monotonic_ns() + _CLOCK_REST_NS
+            self._clock_wakes_after = time.monotonic_ns() + _CLOCK_THROTTLE_NS
         for inlet in self.inlets:
             batch += inlet.take()
         if self._clock and self._clock.stalls:
             self._deliver_by_history(batch, may_hold=may_hold)
             return self._sim_ns
-        batch.sort(key=itemgetter(0))
-        if self._clock is None:
-            for received, callback, message in batch:
+        for received, callback, message in sorted(batch, key=itemgetter(0)):
+            if self._clock is None:
                 callback(message, received)
-            return began
-        for _, callback, message in batch:
-            if self._sim_ns is not None or callback == self._set_clock:
+            elif self._sim_ns is not None or callback == self._set_clock:
                 callback(message, self._sim_ns or 0)
-        return self._sim_ns
+        return self._sim_ns if self._clock else began
 
     def _deliver_by_history(
         self, batch: list[tuple[int, Callback, Any]], *, may_hold: bool
@@ -183,10 +173,10 @@ class Pump:
 
     def _wait(self, waiter: Waiter, timeout_ns: int, steady_ns: int, round_ns: int) -> None:
         urgent = []
-        leisure = 0 if self._clock else self.batching_until_ns - time.time_ns()
+        batching = 0 if self._clock else self.batching_until_ns - time.time_ns()
         for inlet in self.inlets:
-            if leisure > 0 and (nap := inlet.may_wait_ns(round_ns)):
-                timeout_ns = min(timeout_ns, leisure, nap)
+            if batching > 0 and (may_wait := inlet.may_wait_ns(round_ns)):
+                timeout_ns = min(timeout_ns, batching, may_wait)
             else:
                 urgent.append(inlet.subscription)
         if self._clock and steady_ns >= self._clock_wakes_after:

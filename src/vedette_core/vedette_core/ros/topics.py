@@ -29,6 +29,7 @@ _BLOCKS_QUEUED = 200
 
 @cache
 def message_class(type_name: str) -> Any:
+    """rclpy's class for `package/msg/Name`. Raises VedetteError if it is not installed."""
     package, _, name = type_name.split("/")
     try:
         return getattr(import_module(f"{package}.msg"), name)
@@ -81,6 +82,7 @@ def sensor_qos(sensor: Sensor, pixels: int = 640 * 480) -> QoSProfile:
 
 
 def type_name_of(message_type: Any) -> str:
+    """An rclpy message class as `package/msg/Name`."""
     return f"{message_type.__module__.split('.')[0]}/msg/{message_type.__name__}"
 
 

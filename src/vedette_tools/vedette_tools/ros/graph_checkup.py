@@ -29,7 +29,7 @@ from vedette_tools.doctor.checkup import Finding, TopicSurvey
 
 _DISCOVERY_S = 4.0
 # Further time to hear whether publishers that are listed together both send.
-_RIVALS_S = 4.0
+_CONFLICT_S = 4.0
 
 
 def check_graph(
@@ -78,36 +78,36 @@ def _listen(
             continue
         inlet = pump.listen(wanted, sensor.topic, survey.add, sensor_qos(sensor))
         inlet.follows_publishers = (sensor.kind, sensor.qos.reliability) == ("image", "best_effort")
-        inlet.rivals.allow_for(1 / sensor.rate)
-        inlet.rivals.may_be_shared = may_share_topic(sensor)
+        inlet.conflict.allow_for(1 / sensor.rate)
+        inlet.conflict.may_be_shared = may_share_topic(sensor)
         listening.append((survey, inlet))
     outputs = _listen_to_nodes(pump, rig)
     for inlet in pump.inlets:
-        inlet.rivals.lease_s = 0  # A process that died earlier is not listed to a newcomer.
-    rivalries: dict[Inlet, str] = {}
+        inlet.conflict.lease_s = 0  # A process that died earlier is not listed to a newcomer.
+    conflicts: dict[Inlet, str] = {}
     slowest = min((sensor.rate for sensor in rig.sensors.values()), default=1.0)
     seconds = seconds or max(3.0, 2.5 / slowest)
     ends = time.monotonic() + seconds
 
-    def chore() -> None:
-        rivalries.update({one: text for one in pump.inlets if (text := one.rivalry())})
-        in_doubt = any(one.rivals.are_possible and one not in rivalries for one in pump.inlets)
-        if stopper.requested or time.monotonic() >= ends + in_doubt * _RIVALS_S:
+    def poll() -> None:
+        conflicts.update({one: text for one in pump.inlets if (text := one.describe_conflict())})
+        in_doubt = any(one.conflict.is_possible and one not in conflicts for one in pump.inlets)
+        if stopper.requested or time.monotonic() >= ends + in_doubt * _CONFLICT_S:
             pump.stop()
 
-    pump.run(None, chore, period=0.1)
+    pump.run(None, poll, period=0.1)
     if pump.now_ns() is None:
         yield Finding("problem", "clock", "/clock is silent; start it, or use --no-use-sim-time")
         return
     for survey, inlet in listening:
-        survey.error = rivalries.get(inlet, survey.error)
+        survey.error = conflicts.get(inlet, survey.error)
         if inlet.received:
             yield from survey.findings(rig, inlet.losses)
         else:
             yield Finding("problem", survey.name, _why_silent(pump, survey, inlet, seconds))
     for node, inlet in outputs.items():
-        if inlet in rivalries:
-            yield Finding("problem", node, f"it runs more than once: {rivalries[inlet]}")
+        if inlet in conflicts:
+            yield Finding("problem", node, f"it runs more than once: {conflicts[inlet]}")
 
 
 def _listen_to_nodes(pump: Pump, rig: Rig) -> dict[str, Inlet]:

@@ -43,6 +43,7 @@ class _FaceCamera:
 
 
 def watch_demo(score: Score, face_topic: str | None, must_stop: Callable[[], bool]) -> None:
+    """Show the running demo and fill `score`, until its time is up or `must_stop`."""
     began = time.monotonic()
 
     def note_scene(event: Any, _: int) -> None:

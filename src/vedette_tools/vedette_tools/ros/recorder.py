@@ -2,7 +2,6 @@
 
 import sys
 import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -47,6 +46,8 @@ def class_named(name: str, rig: Rig) -> str:
 
 
 class Recorder:
+    """Writes the rig's topics to `bag`, and their labels to `labels`, starting with `label`."""
+
     def __init__(self, pump: Pump, rig: Rig, bag: BagWriter, labels: LabelLog, label: str) -> None:
         self._pump, self._rig, self._bag, self._labels = pump, rig, bag, labels
         self._console = Console()
@@ -55,7 +56,7 @@ class Recorder:
         self.first_ns: int | None = None
         self._last_ns = self._clock_ns = 0
         self._logged_ns: dict[str, int] = {}
-        self._rivalries: dict[str, str] = {}
+        self._conflicts: dict[str, str] = {}
         self._flushed = time.monotonic()
         self._inlets = {}
         sources = input_topics(rig)
@@ -67,7 +68,7 @@ class Recorder:
             wanted = message_class(source.type)
             self._inlets[topic] = pump.listen(wanted, source.topic, write, qos, raw=True)
             self._inlets[topic].follows_publishers = True
-            # Messages stay unopened, so publishers that rightly share would look like rivals.
+            # Messages stay unopened, so publishers that rightly share would seem to conflict.
             self._inlets[topic].is_input = not may_share_topic(source)
         self._rates = {topic: RateMeter() for topic in sources}
         pump.batching_until_ns = sys.maxsize
@@ -79,10 +80,11 @@ class Recorder:
         return 0.0 if self.first_ns is None else (self._last_ns - self.first_ns) / SECOND
 
     def run(self, stopper: Stopper, duration: float | None) -> None:
+        """Record until stopped, `q` is pressed, or `duration` seconds have passed."""
         ends = time.monotonic() + (duration or float("inf"))
         live = Live(console=self._console, auto_refresh=False, transient=True)
 
-        def chore(pressed: Callable[[], str]) -> None:
+        def poll() -> None:
             for key in pressed():
                 if key == "q":
                     stopper.request()
@@ -94,20 +96,21 @@ class Recorder:
                 self._bag.flush()
                 self._flushed = time.monotonic()
                 for topic, inlet in self._inlets.items():
-                    if rivalry := inlet.rivalry():
-                        self._rivalries[topic] = rivalry
+                    if conflict := inlet.describe_conflict():
+                        self._conflicts[topic] = conflict
                 if self._console.is_terminal:
                     live.update(self._view(), refresh=True)
 
         with key_presses() as pressed, live:
-            self._pump.run(None, partial(chore, pressed), period=0.1)
+            self._pump.run(None, poll, period=0.1)
             self._pump.drain()
         # A label that was set after the last message covers nothing.
         if self._labels.current and (self._labels.rows[-1].start or 0) >= self.seconds:
             self._labels.set("", 0)
 
     def warnings(self) -> list[str]:
-        found = list(self._rivalries.values())
+        """After `run`: a line for each topic that was silent, lossy or mixed."""
+        found = list(self._conflicts.values())
         for topic, inlet in self._inlets.items():
             if not inlet.received:
                 why = mismatch(self._pump.node, inlet.subscription)

@@ -13,8 +13,9 @@ from vedette_msgs import msg
 from fusion_node.messages import DECISION, DECISION_TOPIC, EVENT_TOPIC, read_decision
 from fusion_node.records import Decision
 from vedette_core.messages.samples import stamp_ns
-from vedette_core.ros.pump import Pump, Scheduled
+from vedette_core.ros.pump import Pump
 from vedette_core.ros.topics import NEWEST_ONLY, RELIABLE
+from vedette_core.stage import Stage
 from vedette_tools.terminal.dashboard import Dashboard, decision_line, event_line, faces_line
 from vedette_tools.terminal.keyboard import key_presses
 
@@ -41,12 +42,13 @@ class Watcher:
         self,
         is_over: Callable[[], bool],
         *,
-        work: Scheduled | None = None,
+        work: Stage[object] | None = None,
         banner: Callable[[], RenderableType] = lambda: "",
     ) -> None:
+        """Draw under `banner` and advance `work`, until `is_over` or `q` is pressed."""
         live = Live(console=self._console, auto_refresh=False)
 
-        def chore() -> None:
+        def poll() -> None:
             if is_over() or "q" in pressed():
                 self._pump.stop()
             if time.monotonic() - self._searched > 1:
@@ -55,7 +57,7 @@ class Watcher:
                 live.update(Group(banner(), self.dashboard), refresh=True)
 
         with key_presses() as pressed, live:
-            self._pump.run(work, chore, period=0.2)
+            self._pump.run(work, poll, period=0.2)
 
     def _search(self) -> None:
         self._searched = time.monotonic()
@@ -71,12 +73,10 @@ class Watcher:
         if elsewhere:
             hint = f"Fusion runs with --namespace {' and '.join(elsewhere)}."
         self.dashboard.waiting = f"Waiting for {self._prefix}{DECISION_TOPIC}. {hint}"
-        for name in [
-            name for name, at in self._reported.items() if self._searched - at > _FORGET_S
-        ]:
-            del self._reported[name]
-            self.dashboard.rates.pop(name, None)
-            self.dashboard.alerts.pop(name, None)
+        for name, at in list(self._reported.items()):
+            if self._searched - at > _FORGET_S:
+                for shown in (self._reported, self.dashboard.rates, self.dashboard.alerts):
+                    shown.pop(name, None)
 
     def _say(self, line: str) -> None:
         if not self._console.is_terminal:

@@ -8,8 +8,7 @@ from typing import Any
 
 from fusion_node.launching import planner
 from vedette_core.errors import VedetteError
-from vedette_core.launch.command import NodeSpec
-from vedette_core.launch.programs import Program
+from vedette_core.launch.command import NodeSpec, Program
 
 
 def plan_apart(options: dict[str, Any]) -> planner.Planned:

@@ -11,9 +11,9 @@ from vedette_core.launch.command import NodeSpec
 from vedette_core.launch.programs import CANNOT_START, LAUNCHER_VARIABLE, Stopper
 
 _RESPAWN_DELAY_S = 1.0
-_EXIT_PATIENCE_S = 1.5
+_EXIT_TIMEOUT_S = 1.5
 # Until a node sets its own handler, Ctrl-C would end its interpreter's start-up in a traceback.
-_DEAF_TO_CTRL_C = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
+_IGNORE_SIGINT = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
 
 
 class Supervisor:
@@ -32,7 +32,7 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         for process in self._processes.values():
             process.terminate()
-        deadline = time.monotonic() + _EXIT_PATIENCE_S
+        deadline = time.monotonic() + _EXIT_TIMEOUT_S
         for process in self._processes.values():
             with suppress(subprocess.TimeoutExpired):
                 process.wait(max(deadline - time.monotonic(), 0))
@@ -56,6 +56,7 @@ class Supervisor:
         return None
 
     def run(self, stopper: Stopper) -> int:
+        """Keep the nodes alive until the run is over or stopped, and return its exit code."""
         while not stopper.wait(0.2):
             if (code := self.poll()) is not None:
                 return code
@@ -63,7 +64,7 @@ class Supervisor:
 
     def _spawn(self, node: NodeSpec) -> None:
         self._processes[node.name] = subprocess.Popen(
-            [*_DEAF_TO_CTRL_C, *node.command(), *self._extra],
+            [*_IGNORE_SIGINT, *node.command(), *self._extra],
             stdin=subprocess.DEVNULL,
             env=os.environ | {LAUNCHER_VARIABLE: str(os.getpid())},
         )

@@ -1,26 +1,19 @@
 """Which of each sensor's windows reach each decision, as the live collector would find."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from fusion_node.hidden_space.readings import STATES
-from fusion_node.offline.playback import run_until
+from fusion_node.offline.playback import play, run_until
 from fusion_node.windowing.collector import Collector, Frame
 from vedette_core.arrays import Bools, Ints
 from vedette_core.config.rig import Rig
 from vedette_tools.evaluation.trials.tracks import Track
 
 ABSENT = -1
-
-
-@dataclass(frozen=True)
-class Alignment:
-    """(decisions, sensors): a window's place in its track, or ABSENT with the state to show."""
-
-    places: Ints
-    absent_states: Ints
+# (decisions, sensors): each window's place in its track or ABSENT, and the state to show if absent.
+Alignment = tuple[Ints, Ints]
 
 
 class Grid:
@@ -30,7 +23,7 @@ class Grid:
         self._rig, self._start_ns, self._end_ns = rig, start_ns, end_ns
         self._timings = [_timing(track) for track in healthy]
         self._in_step: dict[Track, bool] = {}
-        last = max(track.newest_ns for track in healthy)
+        last = max(track.windower.newest_ns for track in healthy)
         frames = self._collect(healthy)
         while frames and frames[-1][1].stamp_ns > last:
             frames.pop()  # The silence after a recording is not its sensors'.
@@ -52,21 +45,14 @@ class Grid:
         return self._match(tracks, self._collect(tracks))
 
     def _collect(self, tracks: Sequence[Track]) -> list[tuple[int, Frame]]:
-        arrivals = [
-            pair
-            for track in tracks
-            for pair in zip(track.closed_ns, track.estimates[0], strict=True)
-        ]
+        arrivals = [(one.estimates[0], one.closed_ns) for track in tracks for one in track.entries]
+        arrivals.sort(key=lambda pair: (pair[1], pair[0].stamp_ns))
         collector = Collector(self._rig)
         collector.advance(self._start_ns)
-        frames: list[tuple[int, Frame]] = []
-        for arrival_ns, estimate in sorted(arrivals, key=lambda pair: (pair[0], pair[1].stamp_ns)):
-            frames += run_until(collector, arrival_ns)
-            frames += [(arrival_ns, frame) for frame in collector.push(estimate, arrival_ns)]
-        return [*frames, *run_until(collector, self._end_ns)]
+        return [*play(collector, collector.push, arrivals), *run_until(collector, self._end_ns)]
 
     def _match(self, tracks: Sequence[Track], frames: list[tuple[int, Frame]]) -> Alignment:
-        place_of = {id(one): at for track in tracks for at, one in enumerate(track.estimates[0])}
+        place_of = {id(one.estimates[0]): at for t in tracks for at, one in enumerate(t.entries)}
         places = np.full((len(self.fresh), len(tracks)), ABSENT)
         absent_states = np.full(places.shape, STATES.index("stale"), np.int8)
         for closed_ns, frame in frames:
@@ -74,10 +60,9 @@ class Grid:
                 row = min((abs(time - closed_ns), row) for time, row in candidates)[1]
                 places[row] = [place_of.get(id(one), ABSENT) for one in frame.estimates]
                 absent_states[row] = [STATES.index(one.status) for one in frame.estimates]
-        return Alignment(places, absent_states)
+        return places, absent_states
 
 
 def _timing(track: Track) -> list[tuple[int, int, bool]]:
     """All that the collector's choices depend on."""
-    windows = zip(track.closed_ns, track.estimates[0], strict=True)
-    return [(closed_ns, one.stamp_ns, one.coverage > 0) for closed_ns, one in windows]
+    return [(at, own[0].stamp_ns, own[0].coverage > 0) for at, own, *_ in track.entries]

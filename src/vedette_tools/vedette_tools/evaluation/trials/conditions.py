@@ -32,6 +32,7 @@ class Condition:
 
     @property
     def left_out(self) -> bool:
+        """Whether training never shows a model this kind."""
         return self.kind not in _TRAINED
 
     @property

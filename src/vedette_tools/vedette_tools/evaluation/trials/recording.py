@@ -21,11 +21,10 @@ from vedette_core.units import SECOND, to_ns
 from vedette_tools.evaluation.outcome import Span
 from vedette_tools.evaluation.trials.alignment import ABSENT, Grid
 from vedette_tools.evaluation.trials.conditions import Condition, Trial
-from vedette_tools.evaluation.trials.tracks import Known, Track
+from vedette_tools.evaluation.trials.tracks import Entry, Known, Track
 
 # Faults leave healthy time before and after them, to time their detection and the recovery.
 FAULT_FROM, FAULT_UNTIL = 0.2, 0.8
-_NOTHING = Estimate("", "", 0, "stale")
 
 
 class Networks:
@@ -57,7 +56,14 @@ class Recording:
             start, end = _fault_times(rig, rows, bag)
             tracks = _make_tracks(networks, trials, donors, bag.start_ns, (start, end), seed)
             end_ns = bag.end_ns + Timing(rig.hop_ns).skew
-            _play(bag, rig, tracks, end_ns)
+            for name, piece in read_samples(bag, rig.sensors):
+                known: Known = {}
+                for track in tracks[name].values():
+                    track.push(piece, known)
+        for own in tracks.values():
+            known = {}
+            for track in own.values():
+                track.run((), end_ns, known)
         self._tracks = list(tracks.values())
         self._grid = Grid(rig, [own[None] for own in self._tracks], bag.start_ns, end_ns)
         times_ns = self._grid.log_times_ns
@@ -65,15 +71,26 @@ class Recording:
         self.labels = [index.find(time - to_ns(rig.window), time) for time in times_ns.tolist()]
         self.seconds = (times_ns - bag.start_ns) / SECOND
         self.span = self._span(times_ns - bag.start_ns, start, end)
-        self._tables = [self._table(model, at) for at, model in enumerate(networks.models)]
-        self._changed = self._side_by_side("changed").astype(np.bool_)
-        self._looks = self._side_by_side("looks")
+        # A column for each sensor, in which its tracks lie end to end above an empty row.
+        empty = Entry(0, [Estimate("", "", 0, "stale")] * len(networks.models), False, 0)
+        columns = [
+            [*(entry for track in own.values() for entry in track.entries), empty]
+            for own in self._tracks
+        ]
+        table = list(zip_longest(*columns, fillvalue=empty))
+        self._changed = np.array([[one.changed for one in row] for row in table])
+        self._variation = np.array([[one.variation for one in row] for row in table], np.int8)
+        self._tables = []
+        for at, model in enumerate(networks.models):
+            frames = [Frame(0, [one.estimates[at] for one in row], False) for row in table]
+            self._tables.append(Readings.from_frames(frames, model.calibration))
 
     def can_try(self, trial: Trial) -> bool:
+        """False if one of the trial's sensors lacks the donor that its fault needs."""
         return all(trial.condition in self._tracks[sensor] for sensor in trial.broken)
 
     def gather(self, trials: Sequence[Trial]) -> tuple[list[Readings], Bools, Ints]:
-        """Each model's readings, trial after trial, and each window's `changed` and `looks`."""
+        """Each model's readings, trial after trial, and each window's `changed` and variation."""
         aligned = [self._places(trial) for trial in trials]
         places, absent_states = (np.concatenate(part) for part in zip(*aligned, strict=True))
         at = places, np.arange(len(self._tracks))
@@ -89,34 +106,18 @@ class Recording:
             )
             for table in self._tables
         ]
-        return readings, self._changed[at] | (places == ABSENT), self._looks[at]
+        return readings, self._changed[at] | (places == ABSENT), self._variation[at]
 
     def _places(self, trial: Trial) -> tuple[Ints, Ints]:
-        """Rows of the tables, in which a sensor's tracks lie end to end above one empty row."""
+        """As `Grid.align`, with places as rows of the tables."""
         tracks, offsets = [], []
         for sensor, own in enumerate(self._tracks):
             track = own.get(trial.condition if sensor in trial.broken else None, own[None])
             every = list(own.values())
             tracks.append(track)
-            offsets.append(sum(len(one.closed_ns) for one in every[: every.index(track)]))
-        alignment = self._grid.align(tracks)
-        places = np.where(alignment.places == ABSENT, ABSENT, alignment.places + offsets)
-        return places, alignment.absent_states
-
-    def _table(self, model: FusionModel, at: int) -> Readings:
-        columns = [
-            [*(one for track in own.values() for one in track.estimates[at]), _NOTHING]
-            for own in self._tracks
-        ]
-        frames = [Frame(0, list(row), False) for row in zip_longest(*columns, fillvalue=_NOTHING)]
-        return Readings.from_frames(frames, model.calibration)
-
-    def _side_by_side(self, name: str) -> Ints:
-        columns = [
-            [*(one for track in own.values() for one in getattr(track, name)), 0]
-            for own in self._tracks
-        ]
-        return np.array(list(zip_longest(*columns, fillvalue=0)), np.int8)
+            offsets.append(sum(len(one.entries) for one in every[: every.index(track)]))
+        places, absent_states = self._grid.align(tracks)
+        return np.where(places == ABSENT, ABSENT, places + offsets), absent_states
 
     def _span(self, ends_ns: Ints, start: float, end: float) -> Span:
         begins_ns = ends_ns - max(map(self._rig.window_ns, self._rig.sensors))
@@ -165,16 +166,3 @@ def _make_tracks(
             for one, active_fault in faults_of.items()
         }
     return tracks
-
-
-def _play(
-    bag: Bag, rig: Rig, tracks: Mapping[str, Mapping[Condition | None, Track]], end_ns: int
-) -> None:
-    for name, piece in read_samples(bag, rig.sensors):
-        known: Known = {}
-        for track in tracks[name].values():
-            track.push(piece, known)
-    for own in tracks.values():
-        known = {}
-        for track in own.values():
-            track.finish(end_ns, known)

@@ -10,10 +10,10 @@ _LEASE_S = 30.0
 _SPAN_S = 5.0
 
 
-class Rivals:
-    """Rivals take turns, whereas a publisher that was started again only follows the dead one.
+class PublisherConflict:
+    """Publishers in conflict interleave, whereas one that was restarted follows the dead one.
 
-    Where messages say nothing of their sender, publishers are rivals once they have been listed
+    Where messages say nothing of their sender, publishers conflict once they have been listed
     together for `lease_s`, unless the topic `may_be_shared`.
     """
 
@@ -23,28 +23,29 @@ class Rivals:
         self._listed_since: float | None = None
         self._senders: deque[bytes] = deque(maxlen=16)
         self._number = -1
-        self._turns: deque[float] = deque(maxlen=2)
+        self._switches: deque[float] = deque(maxlen=2)
         self._anonymous = False
 
     @property
-    def are_possible(self) -> bool:
-        """Until they are, messages need not be noted."""
+    def is_possible(self) -> bool:
+        """Until it is, messages need not be noted."""
         return self._listed_since is not None
 
     @property
-    def are_sending(self) -> bool:
+    def is_confirmed(self) -> bool:
         if self._listed_since is None:
             return False
         now = time.monotonic()
         if self._anonymous:
             return not self.may_be_shared and now - self._listed_since >= self.lease_s
-        return len(self._turns) == 2 and now - self._turns[0] < self._span_s
+        return len(self._switches) == 2 and now - self._switches[0] < self._span_s
 
     def allow_for(self, period_s: float) -> None:
-        """On a slow topic, turns are far apart."""
+        """On a slow topic, switches between senders are far apart."""
         self._span_s = max(_SPAN_S, 3 * period_s)
 
     def note_listed(self, publishers: int) -> None:
+        """Take the number of publishers that discovery lists now."""
         if publishers < 2:
             self._listed_since = None
         elif self._listed_since is None:
@@ -57,11 +58,11 @@ class Rivals:
             sender = bytes(gid["data"])
             if not self._senders or sender != self._senders[-1]:
                 if sender in self._senders:
-                    self._turns.append(time.monotonic())
+                    self._switches.append(time.monotonic())
                 self._senders.append(sender)
         elif number is not None:
             if number <= self._number:
-                self._turns.append(time.monotonic())
+                self._switches.append(time.monotonic())
             self._number = number
         else:
             self._anonymous = True

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import yaml
 import zstandard
 from mcap.exceptions import McapError
+from rosbags.rosbag1 import ReaderError
 
 from vedette_core.bags import mcap_file, ros1_file, sqlite_file
 from vedette_core.bags.salvage.mcap_scan import ScannedMcapFile
@@ -65,7 +66,7 @@ def open_storage(file: Path, resources: ExitStack) -> Storage | None:
             storage = storage_type(file)
             try:
                 storage.open(resources)
-            except (struct.error, KeyError, TypeError, McapError) as error:
+            except (struct.error, KeyError, TypeError, McapError, ReaderError) as error:
                 raise ValueError(f"it is damaged ({error})") from None
             return storage
         if magic.startswith(start.rstrip(b"\0")):

@@ -2,10 +2,12 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from rosbags.rosbag1 import ReaderError
 
 from vedette_core.bags.files import open_storage, storage_files
 from vedette_core.bags.storage import ZSTD_MAGIC, Channel, Record, Storage, decompress
@@ -20,11 +22,13 @@ Convert = Callable[[bytes], Any]
 
 
 class TopicInfo(NamedTuple):
+    """A topic's message type, and how many messages the bag has on it."""
+
     type: str
     count: int  # type: ignore[assignment]
 
 
-class Bag:
+class Bag(AbstractContextManager["Bag"]):
     """A ROS 2 bag's folder or any one of its files, or a ROS 1 bag.
 
     `start_ns` and `end_ns` are the log times of its first and last messages. `warnings` tells of
@@ -44,9 +48,6 @@ class Bag:
         self.start_ns = min((block.start_ns for block in blocks), default=0)
         self.end_ns = max((block.end_ns for block in blocks), default=0)
 
-    def __enter__(self) -> "Bag":
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.close()
 
@@ -62,6 +63,7 @@ class Bag:
         return self._read(topics, self._to_cdr)
 
     def message_type(self, topic: str) -> MessageType:
+        """The type of a topic in `topics`, as the bag defines it or else as it is known here."""
         return self._type_of(self._channels[topic])
 
     def check_rig(self, rig: Rig) -> list[str]:
@@ -175,7 +177,7 @@ class Bag:
             del waiting[:ready]
             try:
                 waiting += storage.read(block, wanted)
-            except (ValueError, KeyError) as error:
+            except (ValueError, KeyError, ReaderError) as error:
                 seconds = (start_ns - self.start_ns) / SECOND
                 raise self._error(f"damaged at {seconds:.3f} s: {error}") from None
             waiting.sort(key=_LOG_TIME)

@@ -1,4 +1,7 @@
-"""Reads rosbag2's SQLite files, without ever writing to them."""
+"""Reads rosbag2's SQLite files, without ever writing to them.
+
+It uses sqlite3, since rosbags fails on a path with # in it, and on a type stored as "unknown".
+"""
 
 import shutil
 import sqlite3

@@ -24,6 +24,8 @@ Record = tuple[int, Any, bytes]
 
 
 class Channel(NamedTuple):
+    """A topic in one file, with its type's name and text. `encoding` is usually cdr or ros1."""
+
     topic: str
     type: str
     definition: str

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from vedette_core.messages.message_types import message_type
 FLUSH_INTERVAL_S = 0.5
 
 
-class BagWriter:
+class BagWriter(AbstractContextManager["BagWriter"]):
     """A lone file if `path` ends in .mcap, and otherwise a rosbag2 folder. It replaces nothing.
 
     The bag appears when it is closed, whole or not at all. A `live` bag is written in place and
@@ -52,9 +52,6 @@ class BagWriter:
             resources.callback(self._finish)
             self._resources = resources.pop_all()
 
-    def __enter__(self) -> "BagWriter":
-        return self
-
     def __exit__(self, *failure: Any) -> None:
         self._resources.__exit__(*failure)
 
@@ -71,6 +68,7 @@ class BagWriter:
         self.write_raw(topic, type_name, log_ns, known.encode(message))
 
     def write_raw(self, topic: str, type_name: str, log_ns: int, cdr: bytes) -> None:
+        """Add a message that is already serialised, at a log time in nanoseconds."""
         channel = self._channels.get(topic) or self._add_channel(topic, type_name)
         self._mcap.add_message(channel, log_ns, cdr, log_ns)
         self._counts[topic] += 1
@@ -79,6 +77,7 @@ class BagWriter:
             self.flush()
 
     def flush(self) -> None:
+        """Put all that has been written on the disk, so that it outlasts a power loss."""
         self._mcap.flush()
         os.fsync(self._file.fileno())
         self._write_metadata()

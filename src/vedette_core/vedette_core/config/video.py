@@ -9,6 +9,7 @@ _CODECS = re.compile(r"[hx]\.?26[456]|hevc|theora|mpeg|(?<![a-z0-9])(avc1?|av1|v
 
 
 def is_video_type(type_name: str) -> bool:
+    """Whether a full message type name is that of a video packet."""
     return bool(_TYPES.fullmatch(type_name))
 
 

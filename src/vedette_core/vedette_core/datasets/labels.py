@@ -66,6 +66,7 @@ class LabelRow:
 
     @property
     def span(self) -> tuple[float, float]:
+        """Start and end in seconds, with 0 and infinity for those left open."""
         return self.start or 0.0, math.inf if self.end is None else self.end
 
 
@@ -119,6 +120,7 @@ def load_labels(path: Path, classes: Sequence[str]) -> list[LabelRow]:
 
 
 def find_labels_header(path: Path, text: str, required: Sequence[str]) -> Header:
+    """As `find_header`, where names may carry a unit of seconds."""
     return find_header(path, text, required, _SECONDS_UNIT)
 
 
@@ -128,6 +130,7 @@ def bag_path(path: Path, cell: str) -> Path:
 
 
 def write_labels(path: Path, rows: Iterable[LabelRow]) -> None:
+    """Replace the CSV file at `path` with these rows, whole or not at all."""
     table = [list(COLUMNS), *(label_cells(path, row) for row in rows)]
     with atomic_path(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, lineterminator="\n").writerows(table)

@@ -8,9 +8,10 @@ import numpy as np
 from vedette_core.arrays import Array, Bools, Floats
 from vedette_core.config.rig import Rig
 from vedette_core.errors import VedetteError
-from vedette_core.faults.kinds import KINDS, Rows, Setting
+from vedette_core.faults.kinds import KINDS, Parameters, Rows
 from vedette_core.faults.samples import Samples
 from vedette_core.faults.spec import Fault
+from vedette_core.messages.fields import like
 from vedette_core.units import SECOND, to_ns
 
 
@@ -34,7 +35,7 @@ class ActiveFault:
         self._end_ns = np.iinfo(np.int64).max if fault.end is None else start_ns + to_ns(fault.end)
         rng = np.random.default_rng([seed, zlib.crc32(f"{name}:{fault.kind}".encode())])
         amount = fault.amount if fault.amount is not None else self._kind.amount or 0
-        self._setting = Setting(amount, rig.window_ns(name) / SECOND, rng, donor)
+        self._params = Parameters(amount, rig.window_ns(name) / SECOND, rng, donor)
         self._sums: Floats | None = None
         self._held: Array | None = None
         self._rows_seen = self._rows_changed = self._released_ns = 0
@@ -43,6 +44,7 @@ class ActiveFault:
         return self._onset_ns <= time_ns < self._end_ns
 
     def apply(self, samples: Samples) -> Samples:
+        """The next samples with the fault in them: changed, thinned out or delayed."""
         if not len(samples):
             return samples
         inside = (samples.arrivals >= self._onset_ns) & (samples.arrivals < self._end_ns)
@@ -50,19 +52,19 @@ class ActiveFault:
             return self._delayed(samples, inside)
         if self._kind.lose:
             seconds = (samples.arrivals - self._onset_ns) / SECOND
-            return samples.only(~(inside & self._kind.lose(seconds, self._setting)))
+            return samples.only(~(inside & self._kind.lose(seconds, self._params)))
         return self._changed(samples, inside)
 
     def _delayed(self, samples: Samples, inside: Bools) -> Samples:
         # A link keeps its order, so messages queue behind the last delayed one.
-        arrivals = samples.arrivals + inside * to_ns(self._setting.amount)
+        arrivals = samples.arrivals + inside * to_ns(self._params.amount)
         arrivals = np.maximum.accumulate(np.maximum(arrivals, self._released_ns))
         self._released_ns = int(arrivals[-1])
         return replace(samples, arrivals=arrivals)
 
     def _changed(self, samples: Samples, inside: Bools) -> Samples:
         values, counts = samples.values, samples.counts
-        if not len(values) or not self._suits(values):
+        if not len(values) or not self._accepts_shape(values):
             return samples
         mean, power = self._levels(values)
         chosen = np.flatnonzero(np.repeat(inside, counts))
@@ -87,13 +89,14 @@ class ActiveFault:
         self._rows_changed += len(chosen)
         result = values.copy()
         with np.errstate(all="ignore"):  # A driver's own NaN or infinity passes through.
-            faulty = _saturate(self._kind.change(rows, self._setting), values.dtype)
-            result[chosen] = samples.storage.fit(faulty) if samples.storage else faulty
+            faulty = self._kind.change(rows, self._params)
+            stored = samples.quantiser.fit(faulty) if samples.quantiser else like(values, faulty)
+            result[chosen] = stored.reshape(rows.values.shape)
         return replace(samples, values=result)
 
-    def _suits(self, values: Array) -> bool:
+    def _accepts_shape(self, values: Array) -> bool:
         """A message of an odd shape passes unchanged, for its generator to report."""
-        shape, donor = values.shape[1:], self._setting.donor
+        shape, donor = values.shape[1:], self._params.donor
         if self._held is not None and self._held.shape != shape:
             if self._rows_seen > 1:
                 return False
@@ -122,10 +125,3 @@ class ActiveFault:
         seen = self._rows_seen + np.arange(1, len(values) + 1)
         self._rows_seen += len(values)
         return sums / seen.reshape(-1, *[1] * (values.ndim - 1))
-
-
-def _saturate(values: Floats, dtype: np.dtype[np.generic]) -> Array:
-    if dtype.kind == "f":
-        return values
-    limits = np.iinfo(dtype.name)
-    return np.clip(np.rint(values), limits.min, limits.max)

@@ -38,8 +38,8 @@ class FaultInjector:
         """The kind of fault that each broken sensor has now."""
         return {
             name: kind
-            for name, faults_of in self._active.items()
-            for kind, active_fault in faults_of
+            for name, faults in self._active.items()
+            for kind, active_fault in faults
             if active_fault.lasts_at(now_ns)
         }
 

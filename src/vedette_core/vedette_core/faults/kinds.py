@@ -14,7 +14,7 @@ from vedette_core.arrays import Array, Bools, Floats
 
 
 @dataclass
-class Setting:
+class Parameters:
     """What stays the same while a fault lasts. `window` is the sensor's, in seconds."""
 
     amount: float
@@ -23,7 +23,7 @@ class Setting:
     donor: Array | None = None
 
     @cached_property
-    def dice(self) -> Floats:
+    def uniform_table(self) -> Floats:
         """Uniform numbers to look up by time or by channel, whatever the size of a call."""
         return self.rng.spawn(1)[0].random(4096)
 
@@ -55,95 +55,94 @@ class Kind:
     summary: str
     amount: float | None = None
     limits: tuple[float, float] = (0, 1e6)
-    change: Callable[[Rows, Setting], Floats] | None = None
-    lose: Callable[[Floats, Setting], Bools] | None = None
+    change: Callable[[Rows, Parameters], Floats] | None = None
+    lose: Callable[[Floats, Parameters], Bools] | None = None
     late: bool = False
     images_only: bool = False
 
 
-def _gaussian(rows: Rows, setting: Setting) -> Floats:
-    return setting.rng.standard_normal(rows.values.shape, np.float32)
+def _gaussian(rows: Rows, params: Parameters) -> Floats:
+    return params.rng.standard_normal(rows.values.shape, np.float32)
 
 
-def _noise(rows: Rows, setting: Setting) -> Floats:
-    return rows.values + np.sqrt(rows.power / 10 ** (setting.amount / 10)) * _gaussian(
-        rows, setting
-    )
+def _noise(rows: Rows, params: Parameters) -> Floats:
+    deviation = np.sqrt(rows.power / 10 ** (params.amount / 10))
+    return rows.values + deviation * _gaussian(rows, params)
 
 
-def _stuck(rows: Rows, setting: Setting) -> Floats:
+def _stuck(rows: Rows, params: Parameters) -> Floats:
     return np.broadcast_to(rows.held, rows.values.shape)
 
 
-def _zeros(rows: Rows, setting: Setting) -> Floats:
+def _zeros(rows: Rows, params: Parameters) -> Floats:
     return np.zeros_like(rows.values)
 
 
-def _gain(rows: Rows, setting: Setting) -> Floats:
-    return rows.values * setting.amount
+def _gain(rows: Rows, params: Parameters) -> Floats:
+    return rows.values * params.amount
 
 
-def _drift(rows: Rows, setting: Setting) -> Floats:
+def _drift(rows: Rows, params: Parameters) -> Floats:
     # A picture drifts towards white. Other sensors' channels each go their own way.
     is_image = rows.values.ndim == 3
-    sign = 1 if is_image else np.sign(np.resize(setting.dice, rows.values.shape[1]) - 0.5)
-    return rows.values + sign * np.sqrt(rows.power) * setting.amount * rows.seconds / setting.window
+    sign = 1 if is_image else np.sign(np.resize(params.uniform_table, rows.values.shape[1]) - 0.5)
+    return rows.values + sign * np.sqrt(rows.power) * params.amount * rows.seconds / params.window
 
 
-def _clipping(rows: Rows, setting: Setting) -> Floats:
-    reach = setting.amount * rows.deviation
+def _clipping(rows: Rows, params: Parameters) -> Floats:
+    reach = params.amount * rows.deviation
     return np.clip(rows.values, rows.mean - reach, rows.mean + reach)
 
 
-def _covered(rows: Rows, setting: Setting) -> Floats:
-    return np.sqrt(rows.power) * setting.amount * (1 + 0.2 * _gaussian(rows, setting))
+def _covered(rows: Rows, params: Parameters) -> Floats:
+    return np.sqrt(rows.power) * params.amount * (1 + 0.2 * _gaussian(rows, params))
 
 
-def _blurred(rows: Rows, setting: Setting) -> Floats:
+def _blurred(rows: Rows, params: Parameters) -> Floats:
     import cv2  # Only cameras pay for OpenCV's start-up.
 
-    sigma = setting.amount * max(rows.values.shape[1:])
+    sigma = params.amount * max(rows.values.shape[1:])
     return np.array([cv2.GaussianBlur(frame, (0, 0), sigma) for frame in rows.values])
 
 
-def _wrong(rows: Rows, setting: Setting) -> Floats:
-    assert setting.donor is not None
-    return setting.donor[rows.index % len(setting.donor)]
+def _wrong(rows: Rows, params: Parameters) -> Floats:
+    assert params.donor is not None
+    return params.donor[rows.index % len(params.donor)]
 
 
-def _spikes(rows: Rows, setting: Setting) -> Floats:
-    draw = setting.rng.random(rows.values.shape, np.float32)
-    sign = np.where(draw < setting.amount / 2, np.float32(-1), np.float32(1))
-    return rows.values + (draw < setting.amount) * sign * 8 * np.sqrt(rows.power)
+def _spikes(rows: Rows, params: Parameters) -> Floats:
+    draw = params.rng.random(rows.values.shape, np.float32)
+    sign = np.where(draw < params.amount / 2, np.float32(-1), np.float32(1))
+    return rows.values + (draw < params.amount) * sign * 8 * np.sqrt(rows.power)
 
 
-def _hum(rows: Rows, setting: Setting) -> Floats:
+def _hum(rows: Rows, params: Parameters) -> Floats:
     # At 0.23 of the sample rate, so that it shows on any sensor and never repeats frame for frame.
     wave = np.sin(2 * np.pi * 0.23 * rows.index).reshape(rows.seconds.shape)
-    return rows.values + setting.amount * np.sqrt(rows.power) * wave.astype(rows.values.dtype)
+    return rows.values + params.amount * np.sqrt(rows.power) * wave.astype(rows.values.dtype)
 
 
-def _coarse(rows: Rows, setting: Setting) -> Floats:
+def _coarse(rows: Rows, params: Parameters) -> Floats:
     # Powers of two keep the step steady while the level that it follows wavers.
-    step = 2 ** np.rint(np.log2(setting.amount * rows.deviation + 1e-12))
+    step = 2 ** np.rint(np.log2(params.amount * rows.deviation + 1e-12))
     return np.rint(rows.values / step) * step
 
 
-def _flipped(rows: Rows, setting: Setting) -> Floats:
+def _flipped(rows: Rows, params: Parameters) -> Floats:
     return rows.values[:, ::-1, ::-1] if rows.values.ndim == 3 else -rows.values
 
 
-def _half_dead(rows: Rows, setting: Setting) -> Floats:
+def _half_dead(rows: Rows, params: Parameters) -> Floats:
     width = rows.values.shape[-1]
     return rows.values * (np.arange(width) >= width / 2)
 
 
-def _dropouts(seconds: Floats, setting: Setting) -> Bools:
-    bursts = (seconds / (setting.window / 8)).astype(np.intp)
-    return setting.dice.take(bursts, mode="wrap") < setting.amount
+def _dropouts(seconds: Floats, params: Parameters) -> Bools:
+    bursts = (seconds / (params.window / 8)).astype(np.intp)
+    return params.uniform_table.take(bursts, mode="wrap") < params.amount
 
 
-def _missing(seconds: Floats, setting: Setting) -> Bools:
+def _missing(seconds: Floats, params: Parameters) -> Bools:
     return np.ones(len(seconds), np.bool_)
 
 

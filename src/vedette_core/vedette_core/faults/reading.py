@@ -11,7 +11,7 @@ from vedette_core.arrays import Array
 from vedette_core.bags import Bag
 from vedette_core.config.rig import Sensor
 from vedette_core.errors import MessageError, VedetteError
-from vedette_core.faults.samples import Samples, Storage
+from vedette_core.faults.samples import Quantiser, Samples
 from vedette_core.messages.samples import OtherPublisherError, sample_reader, stamp_ns
 
 PIECE_VALUES = 1_000_000
@@ -26,14 +26,14 @@ class Unreadable(NamedTuple):
     message: Any
 
 
-class _Collector:
+class _SampleBuffer:
     def __init__(self, sensor: Sensor) -> None:
         self._sensor = sensor
         self._read = sample_reader(sensor)
         self._kind = sensor.kind
         self._rows: list[tuple[int, int, Any]] = []
         self._form: object = None
-        self._storage: Storage | None = None
+        self._quantiser: Quantiser | None = None
         self._size = 0
 
     def add(self, arrival_ns: int, message: Any) -> list[Samples | Unreadable]:
@@ -50,8 +50,8 @@ class _Collector:
             size = values.size
             form = (values.shape, values.dtype) if self._kind == "image" else values.shape[1]
         done = self.flush() if form != self._form or self._size > PIECE_VALUES else []
-        if self._storage is None and size and self._kind != "image":
-            self._storage = Storage.of(self._sensor, message)
+        if self._quantiser is None and size and self._kind != "image":
+            self._quantiser = Quantiser.of(self._sensor, message)
         stamp = stamp_ns(message) if self._sensor.stamp == "header" else None
         self._rows.append((arrival_ns if stamp is None else stamp, arrival_ns, values))
         self._form = form
@@ -62,25 +62,25 @@ class _Collector:
         rows, self._rows, self._size = self._rows, [], 0
         if not rows:
             return []
-        storage, self._storage = self._storage, None
-        return [replace(Samples.of(self._sensor, *zip(*rows, strict=True)), storage=storage)]
+        quantiser, self._quantiser = self._quantiser, None
+        return [replace(Samples.of(self._sensor, *zip(*rows, strict=True)), quantiser=quantiser)]
 
 
 def read_samples(
     bag: Bag, sensors: Mapping[str, Sensor]
 ) -> Iterator[tuple[str, Samples | Unreadable]]:
     """Each sensor's pieces, in order. Most recordings make one piece for each sensor."""
-    collectors = {name: _Collector(sensor) for name, sensor in sensors.items()}
-    by_topic: dict[str, list[tuple[str, _Collector]]] = {}
+    buffers = {name: _SampleBuffer(sensor) for name, sensor in sensors.items()}
+    by_topic: dict[str, list[tuple[str, _SampleBuffer]]] = {}
     for name, sensor in sensors.items():
         if sensor.bag_topic in bag.topics:
-            by_topic.setdefault(sensor.bag_topic, []).append((name, collectors[name]))
+            by_topic.setdefault(sensor.bag_topic, []).append((name, buffers[name]))
     for topic, arrival_ns, message in bag.messages(list(by_topic)) if by_topic else ():
-        for name, collector in by_topic[topic]:
-            for piece in collector.add(arrival_ns, message):
+        for name, buffer in by_topic[topic]:
+            for piece in buffer.add(arrival_ns, message):
                 yield name, piece
-    for name, collector in collectors.items():
-        for piece in collector.flush():
+    for name, buffer in buffers.items():
+        for piece in buffer.flush():
             yield name, piece
 
 

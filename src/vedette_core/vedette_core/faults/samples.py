@@ -14,15 +14,15 @@ _BEYOND_INTEGERS = 1e12
 
 
 @dataclass(frozen=True)
-class Storage:
+class Quantiser:
     """What a message's fields can hold. Each array broadcasts against a row of samples."""
 
     low: Array
     high: Array
-    whole: Bools
+    is_integer: Bools
 
     @classmethod
-    def of(cls, sensor: Sensor, message: Any) -> "Storage":
+    def of(cls, sensor: Sensor, message: Any) -> "Quantiser":
         """Found by writing values into a copy of the message, and reading them back."""
         read, write = sample_reader(sensor), sample_writer(sensor)
         shape = np.shape(read(message))
@@ -34,7 +34,8 @@ class Storage:
         return cls(np.where(bounded, low, -np.inf), np.where(bounded, high, np.inf), fraction == 0)
 
     def fit(self, values: Floats) -> Floats:
-        return np.clip(np.where(self.whole, np.rint(values), values), self.low, self.high)
+        """`values` (rows, channels), rounded and saturated as the fields would store them."""
+        return np.clip(np.where(self.is_integer, np.rint(values), values), self.low, self.high)
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Samples:
     """`stamps`, `arrivals` (ns) and `counts` have one entry for each message, in order of arrival.
 
     `values` has `counts` rows for each message: (rows, channels), or (rows, height, width).
-    Only a waveform's messages have more than one row. With a `storage`, faulty values round and
+    Only a waveform's messages have more than one row. With a `quantiser`, faulty values round and
     saturate as they would in the messages; pictures do so by their own dtype.
     """
 
@@ -51,7 +52,7 @@ class Samples:
     arrivals: Ints
     values: Array
     counts: Ints
-    storage: Storage | None = None
+    quantiser: Quantiser | None = None
 
     @classmethod
     def of(
@@ -69,6 +70,7 @@ class Samples:
         return len(self.stamps)
 
     def only(self, chosen: Bools) -> "Samples":
+        """The messages for which `chosen`, with one entry for each, is true."""
         if chosen.all():
             return self
         rows = self.values[np.repeat(chosen, self.counts)]

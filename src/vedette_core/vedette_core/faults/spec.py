@@ -33,6 +33,7 @@ class Fault:
     donor: Path | None = None
 
     def check(self, rig: Rig) -> None:
+        """Raise VedetteError if the rig lacks a sensor, or the kind does not apply to it."""
         for name in self.sensors:
             if name not in rig.sensors:
                 raise VedetteError(
@@ -69,6 +70,7 @@ def parse_kind(text: str) -> tuple[str, float | None]:
 
 
 def parse_fault(text: str) -> Fault:
+    """A fault from text such as `imu:noise=-5@10-20`. Raises VedetteError."""
     names, _, rest = text.partition(":")
     sensors = tuple(dict.fromkeys(name.strip() for name in names.split(",")))
     what, _, when = rest.rpartition("@") if "@" in rest else (rest, "", "0")

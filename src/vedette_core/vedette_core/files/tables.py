@@ -32,6 +32,7 @@ def escape_cell(text: str) -> str:
 
 
 def unescape_cell(cell: str) -> str:
+    """The text that `escape_cell` was given."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
@@ -41,6 +42,7 @@ def is_comment(cell: str) -> bool:
 
 
 def row_error(path: Path, line: int, problem: str) -> VedetteError:
+    """An error that names the file and the row, counted from 1."""
     return VedetteError(printable(f"{path}, row {line}: {problem}"))
 
 
@@ -92,6 +94,7 @@ def refuse_rows_above(
 
 
 def text_after(text: str, header: Header) -> str:
+    """The lines below the header's."""
     return "".join(text.split("\n", header.line)[header.line :])
 
 

@@ -46,6 +46,7 @@ def read_waveform(sensor: Sensor, message: Any) -> Floats:
 
 
 def write_waveform(sensor: Sensor, message: Any, samples: Floats) -> None:
+    """Store (n, C) samples, scaled as `read_waveform` gives them, in the message itself."""
     owner, field, _, _ = locate_samples(sensor, message)
     old = getattr(owner, field)
     dtype = np.dtype(_FORMATS[sensor.sample_format]) if _is_bytes(sensor) else as_numbers(old).dtype

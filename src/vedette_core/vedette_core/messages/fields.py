@@ -75,6 +75,7 @@ def resolve(message: Any, field: str) -> list[Path]:
 
 
 def follow(message: Any, path: Path) -> Any:
+    """The value at a path that `resolve` gave. Raises MessageError for an absent entry."""
     value, owner = message, None
     for step in path:
         if type(step) is str:
@@ -99,13 +100,6 @@ def assign(message: Any, path: Path, values: Any) -> None:
     whole = as_numbers(getattr(owner, str(above[-1]))).astype(float)
     whole[np.arange(len(whole))[position(last, owner)]] = np.squeeze(values)
     assign(message, tuple(above), whole)
-
-
-def joint_index(owner: Any, joint: str) -> int:
-    names = _joint_names(owner)
-    if joint not in names:
-        raise NoJointError(f"there is no joint {joint!r}; {suggest(joint, names)}")
-    return names.index(joint)
 
 
 def as_numbers(value: Any) -> Any:
@@ -149,7 +143,11 @@ def _joint_names(owner: Any) -> list[str]:
 
 def position(step: Step, owner: Any) -> int | slice:
     """Where a step leads in one of `owner`'s arrays: a joint's name becomes its index."""
-    return joint_index(owner, step) if isinstance(step, str) else step
+    if not isinstance(step, str):
+        return step
+    if step not in (names := _joint_names(owner)):
+        raise NoJointError(f"there is no joint {step!r}; {suggest(step, names)}")
+    return names.index(step)
 
 
 def _pick(array: Any, step: Step, owner: Any) -> Any:

@@ -78,6 +78,7 @@ def with_grey(message: Any, grey: Array) -> Any:
 
 
 def grey_encoding(dtype: np.dtype[Any]) -> str:
+    """The Image `encoding` for one channel of this dtype, such as mono8 or 32FC1."""
     depth = next(name for name, code in _DEPTHS.items() if dtype == code)
     return {"8U": "mono8", "16U": "mono16"}.get(depth, f"{depth}C1")
 

@@ -21,6 +21,7 @@ class LossCounter:
         return max(self._gaps, self._unreadable)
 
     def note_unreadable(self) -> None:
+        """Count a message that came but could not be taken."""
         self._unreadable += 1
 
     def note(self, info: Mapping[str, Any]) -> None:

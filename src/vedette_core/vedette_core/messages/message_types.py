@@ -67,9 +67,11 @@ class MessageType:
         return self._store.fielddefs[self.name][1][0] == ("header", (Nodetype.NAME, _HEADER))
 
     def encode(self, message: Any) -> bytes:
+        """The message as little-endian CDR."""
         return bytes(self._store.serialize_cdr(message, self.name, little_endian=True))
 
     def ros1_to_cdr(self, data: bytes) -> bytes:
+        """CDR from ROS 1's wire format. Raises MessageError for other bytes."""
         try:
             return bytes(self._store.ros1_to_cdr(data, self.name))
         except SerdeError:
@@ -103,10 +105,12 @@ class MessageType:
 
 
 def new_message(type_name: str, /, **fields: Any) -> Any:
+    """A message of a known type, with zeros for the fields that are not given."""
     return message_type(type_name).new(**fields)
 
 
 def new_header(stamp_ns: int, frame_id: str = "") -> Any:
+    """A std_msgs/Header, from a stamp in nanoseconds."""
     sec, nanosec = divmod(int(stamp_ns), SECOND)
     return new_message(_HEADER, stamp={"sec": sec, "nanosec": nanosec}, frame_id=frame_id)
 

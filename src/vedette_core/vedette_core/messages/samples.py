@@ -20,7 +20,7 @@ from vedette_core.messages.fields import (
     as_numbers,
     assign,
     follow,
-    joint_index,
+    position,
     resolve,
     usual_fields,
 )
@@ -42,6 +42,7 @@ class OtherPublisherError(MessageError):
 
 
 def stamp_ns(message: Any) -> int | None:
+    """The header's stamp in nanoseconds, or None for a message with no header."""
     try:
         stamp = message.header.stamp
         return stamp.sec * SECOND + stamp.nanosec
@@ -182,7 +183,7 @@ def _joint_getter(sensor: Sensor, paths: list[Path]) -> Reader:
     wanted = {path[1] for path in paths}
     is_explicit = bool(sensor.fields) and all(len(parse_field(f)) > 1 for f in sensor.fields)
     names: list[str] = []
-    places: list[tuple[str, int]] = []
+    places: list[tuple[str, int | slice]] = []
 
     def read(message: Any) -> list[float]:
         nonlocal names, places
@@ -191,7 +192,7 @@ def _joint_getter(sensor: Sensor, paths: list[Path]) -> Reader:
                 raise MessageError("its messages list different joints; name yours in `fields`")
             if wanted.isdisjoint(message.name):
                 raise OtherPublisherError("the message has none of this sensor's joints")
-            places = [(str(array), joint_index(message, str(joint))) for array, joint in paths]
+            places = [(str(array), position(joint, message)) for array, joint in paths]
             names = list(message.name)
         return [getattr(message, array)[index] for array, index in places]
 

@@ -24,6 +24,8 @@ _MOST_SHAPES = 12
 
 
 class Runner(Protocol):
+    """Runs a graph: a batch for its one input goes in, and its outputs come out in order."""
+
     def run(self, batch: Array) -> list[Array]: ...
 
 

@@ -79,6 +79,7 @@ def _read_manifest(folder: Path, kind: str, newest_format: int) -> _Manifest:
 
 
 def read_model_folder(folder: Path, *, kind: str, newest_format: int) -> ModelFolder:
+    """The model, checked against its hashes. Refuses another kind, or a newer format."""
     manifest = _read_manifest(folder, kind, newest_format)
     if manifest.id != manifest.content_id():
         raise VedetteError(f"{folder / MANIFEST} was changed after training; {_REMEDY}")

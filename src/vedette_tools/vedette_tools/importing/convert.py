@@ -1,10 +1,10 @@
 """Turns a folder of CSV recordings into a folder of bags with their labels."""
 
 import os
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,11 +42,11 @@ _RATE_TOLERANCE = 5
 _WAVEFORM_RATE_TOLERANCE = 0.05
 _BYTES_WORTH_A_PROCESS = 8 << 20
 
-_encoder = lru_cache(maxsize=256)(Encoder)
-
 
 @dataclass
 class Summary:
+    """What an import wrote: its totals, its rows of labels, and warnings for the user."""
+
     bags: int = 0
     messages: int = 0
     seconds: float = 0.0
@@ -72,15 +72,19 @@ def import_recordings(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
     jobs: int | None = None,
 ) -> Summary:
+    """Write a bag for each recording in `folder`, and one file of labels, to `out`."""
     description, rig = load_description(description_file)
     _check_topics(description_file, description, rig)
     recordings = find_recordings(description, rig, folder)
     # A wrong split is found now, and not after every file has been read.
-    _split(description_file, description, [_row(found, out) for found in recordings])
+    with_splits(description_file, description, [_row(found, out) for found in recordings])
     total = Summary(warnings=unmatched_files(folder, recordings, out))
+    size = sum(file.stat().st_size for found in recordings for file in found.files.values())
+    jobs = jobs or min(os.cpu_count() or 1, size // _BYTES_WORTH_A_PROCESS, 8)
+    convert = partial(_convert, description, rig)
     with (
         atomic_path(out) as draft,
-        closing(_convert_all(description, rig, recordings, draft, jobs)) as parts,
+        closing(map_in_workers(partial(convert, draft), recordings, jobs)) as parts,
     ):
         for part in parts:
             total.bags += 1
@@ -89,17 +93,10 @@ def import_recordings(
             total.rows += part.rows
             total.warnings += part.warnings
             on_progress(total.bags, len(recordings))
-        total.rows = _split(description_file, description, total.rows)
+        total.rows = with_splits(description_file, description, total.rows)
         write_labels(draft / LABELS, total.rows)
         claim_files(draft, out, (recording.bag for recording in recordings))
     return total
-
-
-def _split(file: Path, description: Description, rows: list[LabelRow]) -> list[LabelRow]:
-    try:
-        return with_splits(rows, description)
-    except VedetteError as error:
-        raise VedetteError(f"{file}: {error}") from None
 
 
 def _check_topics(file: Path, description: Description, rig: Rig) -> None:
@@ -109,29 +106,20 @@ def _check_topics(file: Path, description: Description, rig: Rig) -> None:
         try:
             if (owner := owners.setdefault(sensor.bag_topic, name)) != name:
                 raise MessageError(f"{owner!r} has the same topic; give each its own in the rig")
-            _encoder(sensor, len(source.columns), source.shape)
+            Encoder(sensor, len(source.columns), source.shape)
         except VedetteError as error:
             raise VedetteError(f"{file}: sensors.{name}: {error}") from None
-
-
-def _convert_all(
-    description: Description, rig: Rig, recordings: list[Recording], out: Path, jobs: int | None
-) -> Generator[Summary, None, None]:
-    convert = partial(_convert, description, rig, out)
-    size = sum(file.stat().st_size for found in recordings for file in found.files.values())
-    jobs = jobs or min(os.cpu_count() or 1, size // _BYTES_WORTH_A_PROCESS, 8)
-    return map_in_workers(convert, recordings, jobs)
 
 
 def _convert(description: Description, rig: Rig, out: Path, recording: Recording) -> Summary:
     absent = description.sensors.keys() - recording.files.keys()
     summary = Summary(warnings=[f"{recording.bag} has no file for {n!r}" for n in sorted(absent)])
     streams = _read_streams(description, rig, recording)
-    summary.warnings += _doubts(streams)
+    summary.warnings += _stream_warnings(streams)
     log_times, messages = [], []
     topics: list[tuple[str, str]] = []
     for stream in streams:
-        encoder = _encoder(stream.sensor, len(stream.source.columns), stream.source.shape)
+        encoder = Encoder(stream.sensor, len(stream.source.columns), stream.source.shape)
         try:
             last_rows, encoded = encoder.encode(stream.stamps_ns, stream.table.values)
         except MessageError as error:
@@ -213,7 +201,7 @@ def _in_order(file: Path, table: Table, sensor: Sensor) -> Table:
     return table
 
 
-def _doubts(streams: list[_Stream]) -> Iterator[str]:
+def _stream_warnings(streams: list[_Stream]) -> Iterator[str]:
     first_end_ns = min(stream.stamps_ns.max() for stream in streams)
     yield from dict.fromkeys(text for stream in streams for text in stream.remarks.warnings)
     for file in dict.fromkeys(stream.file for stream in streams):

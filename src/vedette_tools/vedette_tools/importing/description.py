@@ -127,6 +127,7 @@ class Description(Settings):
 
 
 def load_description(path: Path) -> tuple[Description, Rig]:
+    """The import file and the rig that it names, checked against each other."""
     description = load_settings(path, Description)
     rig = load_rig(path.parent / description.rig)
     for name, source in description.sensors.items():

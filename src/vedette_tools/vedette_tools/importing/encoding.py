@@ -90,7 +90,10 @@ class Encoder:
             return _array_slot(owner, position(last, follow(self._message, path[:-2])))
         if isinstance(value := getattr(owner, last), np.ndarray):
             return _array_slot(value, slice(None))
-        dtype = np.dtype(CODES[owner.get_fields_and_field_types()[last]])
+        declared = owner.get_fields_and_field_types()[last]
+        dtype = np.dtype(CODES[declared])
+        if declared == "byte":  # It is unsigned in ROS 2, but rosbags packs it as signed.
+            return _Slot(lambda value: setattr(owner, last, value.view(np.int8)), dtype, ())
         return _Slot(partial(setattr, owner, last), dtype, ())
 
 

@@ -13,6 +13,8 @@ from vedette_tools.importing.table import Table
 
 
 class Stretch(NamedTuple):
+    """A label from `start` to `end`, in seconds of the bag. `line` is its first row's."""
+
     line: int
     start: float
     end: float

@@ -24,6 +24,7 @@ class Recording:
 
 
 def find_recordings(description: Description, rig: Rig, folder: Path) -> list[Recording]:
+    """The files in `folder` that match the description, gathered by bag, in natural order."""
     if not folder.is_dir():
         raise VedetteError(f"{folder} is not a folder; give the one that holds the CSV files")
     found: dict[str, Recording] = {}
@@ -61,6 +62,7 @@ def unmatched_files(folder: Path, recordings: list[Recording], out: Path) -> lis
 
 
 def class_for(label: str, description: Description, rig: Rig, place: str) -> str:
+    """The rig's class that a label means. `place` says where it stood, for the error."""
     renamed = {fold(name): to for name, to in description.label_names.items()}
     name = renamed.get(fold(label), label)
     for known in rig.classes:
@@ -72,8 +74,8 @@ def class_for(label: str, description: Description, rig: Rig, place: str) -> str
     )
 
 
-def with_splits(rows: list[LabelRow], description: Description) -> list[LabelRow]:
-    """Rows are left with no split unless the description gives one."""
+def with_splits(file: Path, description: Description, rows: list[LabelRow]) -> list[LabelRow]:
+    """Rows are left with no split unless the description, read from `file`, gives one."""
     splits: dict[str, str] = {}
     groups_of: dict[str, set[str]] = defaultdict(set)
     for row in rows:
@@ -86,7 +88,8 @@ def with_splits(rows: list[LabelRow], description: Description) -> list[LabelRow
         for group in dict.fromkeys(row.group for row in rows):
             if len(listed := description.listed_splits(group)) != 1:
                 where = " and ".join(listed) or "none of them"
-                raise VedetteError(f"splits: the group {group!r} is in {where}; list it once")
+                problem = f"the group {group!r} is in {where}; list it once"
+                raise VedetteError(f"{file}: splits: {problem}")
             splits[group] = listed[0]
     return [replace(row, split=splits.get(row.group, "")) for row in rows]
 

@@ -122,12 +122,10 @@ def _find_columns(path: Path, text: str, source: Source) -> _Layout:
     layout = _Layout(header, len(header.names), time, values, label)
 
     def is_whole_row(cells: list[str]) -> bool:
-        is_row = len(cells) == layout.width and layout.is_row(cells)
-        return (
-            is_row
-            and all(_is_value(cells[column]) for column in values)
-            and (time is None or cells[time][0].isdigit())
-        )
+        if len(cells) != layout.width or not layout.is_row(cells):
+            return False
+        has_values = all(_is_value(cells[column]) for column in values)
+        return has_values and (time is None or cells[time][0].isdigit())
 
     refuse_rows_above(path, text, header, is_whole_row)
     return layout
@@ -211,11 +209,8 @@ def _read_plain(text: str, layout: _Layout) -> _Cells | None:
             ndmin=1,
         )
         if len(rows) == len(lines):
-            texts: list[list[str]] = [
-                [] if column is None else rows[f"text{column}"].tolist()
-                for column in (layout.time, layout.label)
-            ]
-            times, labels = texts
+            times = [] if layout.time is None else rows[f"text{layout.time}"].tolist()
+            labels = [] if layout.label is None else rows[f"text{layout.label}"].tolist()
             return _Cells(range(first + 1, first + 1 + len(rows)), times, rows["values"], labels)
     return None
 
@@ -224,7 +219,7 @@ def _read_carefully(
     path: Path, text: str, layout: _Layout, comments: set[int], remarks: Remarks
 ) -> _Cells:
     lines, times, values, labels = [], [], [], []
-    numbers = _NumberParser(path, text, layout.above.delimiter)
+    may_hold_commas = ('"' if layout.above.delimiter == "," else ",") in text
     needed = layout.needed
     spare_labels = []
     for line, cells in rows_after(path, text, layout.above):
@@ -240,7 +235,11 @@ def _read_carefully(
         # In a table that several sensors share, a row may hold nothing for this one.
         if any(cells[column] for column in layout.values):
             lines.append(line)
-            values.append(numbers.parse_row(cells, layout.values, line))
+            row = None
+            if not may_hold_commas:
+                with suppress(ValueError):
+                    row = [float(cells[column]) for column in layout.values]
+            values.append(row or _parse_values(path, line, cells, layout.values))
             times.append("" if layout.time is None else cells[layout.time])
             labels.append("" if layout.label is None else cells[layout.label])
         else:
@@ -250,7 +249,7 @@ def _read_carefully(
     if not lines:
         raise VedetteError(f"{path} has no values in column {layout.values[0] + 1}")
     what = "the label is not used, since no row with values follows under it"
-    remarks.warnings += rows_warning(path, _hand_down(spare_labels, labels), what)
+    remarks.warnings += rows_warning(path, _pass_labels_on(spare_labels, labels), what)
     if layout.time is None:
         blank = set(range(lines[0], lines[-1])).difference(lines, comments, remarks.empty)
         what = "empty, and with `time: none` that takes no time; write nan for a lost sample"
@@ -258,7 +257,7 @@ def _read_carefully(
     return _Cells(lines, times, np.array(values), labels)
 
 
-def _hand_down(spare: list[tuple[int, int, str]], labels: list[str]) -> list[int]:
+def _pass_labels_on(spare: list[tuple[int, int, str]], labels: list[str]) -> list[int]:
     """Give the label of each row with no values to the next row. Returns the lines it fails for."""
     for _, following, label in reversed(spare):
         if labels[following : following + 1] == [""] and labels[following - 1 : following] != [
@@ -268,25 +267,13 @@ def _hand_down(spare: list[tuple[int, int, str]], labels: list[str]) -> list[int
     return [line for line, at, label in spare if label not in labels[max(0, at - 1) : at + 1]]
 
 
-class _NumberParser:
-    """Takes decimal points or decimal commas."""
-
-    def __init__(self, path: Path, text: str, delimiter: str) -> None:
-        self._path = path
-        self._may_hold_commas = ('"' if delimiter == "," else ",") in text
-
-    def parse_row(self, cells: list[str], columns: list[int], line: int) -> list[float]:
-        if not self._may_hold_commas:
-            with suppress(ValueError):
-                return [float(cells[column]) for column in columns]
-        return [self._parse(cells[column], line, column) for column in columns]
-
-    def _parse(self, cell: str, line: int, column: int) -> float:
-        if (number := parse_number(cell)) is None:
-            if cell.lower() in _MISSING or cell.lower() in _WORDS:
-                return _WORDS.get(cell.lower(), math.nan)
-            problem = f"{cell!r} in column {column + 1} is not a number"
-            raise row_error(
-                self._path, line, f"{problem}; write it like -1234.5, with nothing else"
-            )
-        return float(number)
+def _parse_values(path: Path, line: int, cells: list[str], columns: list[int]) -> list[float]:
+    """The numbers in these columns, with decimal points or commas, or spelt as words."""
+    values = []
+    for column in columns:
+        number, word = parse_number(cells[column]), cells[column].lower()
+        if number is None and word not in _MISSING and word not in _WORDS:
+            problem = f"{cells[column]!r} in column {column + 1} is not a number"
+            raise row_error(path, line, f"{problem}; write it like -1234.5, with nothing else")
+        values.append(_WORDS.get(word, math.nan) if number is None else float(number))
+    return values

@@ -23,6 +23,8 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
 class TimeError(ValueError):
+    """The cell at `index` of a column holds no usable time."""
+
     def __init__(self, index: int, problem: str) -> None:
         super().__init__(problem)
         self.index = index

@@ -8,7 +8,7 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/vedette_tools"]),
         ("share/vedette_tools", ["package.xml"]),
     ],
-    package_data={"": ["*.html", "*.j2", "*.css", "templates/*"]},
+    package_data={"": ["*.html", "*.j2", "*.css", "templates/*", "py.typed"]},
     entry_points={
         "console_scripts": [
             "vedette = vedette_tools.cli:main",

@@ -39,6 +39,7 @@ def _show_overview(arguments: list[str]) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run the command line, by default the process's own. Ends by raising SystemExit."""
     if arguments is None and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         # The process is ours, so Ctrl-C is to be quiet while Python shuts down, too.
         signal.signal(signal.SIGINT, signal.SIG_DFL)

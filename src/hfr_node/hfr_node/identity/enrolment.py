@@ -21,28 +21,32 @@ from vedette_core.errors import VedetteError
 
 @dataclass
 class Outcome:
-    """`reason` says why the photograph was rejected. `warning` is about one that was enrolled."""
+    """`reason` says why the photograph was rejected. `warning` is about one that was enrolled.
 
-    image: Path
+    `image` is its file, or for an array its place in the list, from 0.
+    """
+
+    image: Path | int
     reason: str = ""
     warning: str = ""
 
 
 def enrol(
-    name: str, images: Iterable[Path], gallery: Gallery, model: FaceModel, rotation: int = 0
+    name: str, images: Iterable[Path | Array], gallery: Gallery, model: FaceModel, rotation: int = 0
 ) -> list[Outcome]:
     """Add the usable photographs in one write. With none, the gallery is left alone.
 
-    Each is first turned clockwise by `rotation` degrees.
+    Each is a file or BGR pixels, and is first turned clockwise by `rotation` degrees.
     """
     name = clean_name(name)
     entries = gallery.entries(model.backbone.id)
     detector, embedder = Detector(), model.embedder("visible", model.backbone.graph())
     outcomes, usable = [], []
-    for path in images:
-        outcomes.append(outcome := Outcome(path))
+    for place, image in enumerate(images):
+        outcomes.append(outcome := Outcome(image if isinstance(image, Path) else place))
         try:
-            frame = Frame.of(read_image(path), "visible").turned(rotation)
+            pixels = read_image(image) if isinstance(image, Path) else image
+            frame = Frame.of(pixels, "visible").turned(rotation)
             usable.append((outcome, embedder.embed(_only_face(detector, frame))))
         except VedetteError as error:
             outcome.reason = str(error)

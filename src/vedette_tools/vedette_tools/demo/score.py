@@ -22,6 +22,7 @@ class Score:
 
     @property
     def fault(self) -> str:
+        """The camera's fault, as `--fault` takes it."""
         return f"{BROKEN_SENSOR}:covered@{self.seconds // 2}-{self.seconds + 60}"
 
     def truth(self, begin_ns: int, end_ns: int) -> str | None:
@@ -31,6 +32,7 @@ class Score:
         return self.scenes[first - 1][1] if first == last > 0 else None
 
     def lines(self) -> Iterator[str]:
+        """A summary to print, with a line for each half of the run."""
         start, window = self.start_ns or 0, to_ns(PERIMETER.rig.window)
         broken, end = start + self.seconds // 2 * SECOND, start + self.seconds * SECOND
         first = max(start + window, min((d.stamp_ns for d in self.decisions), default=0))

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
-from operator import itemgetter
+from operator import itemgetter, methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from vedette_core.errors import VedetteError
 from vedette_core.files.atomic import atomic_path
 from vedette_core.files.own_output import check_replaceable
 from vedette_core.files.tables import escape_cell
+from vedette_tools.replay.lines import by_decision, json_line
 from vedette_tools.replay.steps import Result
 
 # The bag as the user named it, the log time, and the result.
@@ -83,25 +84,12 @@ def _is_own_mcap(path: Path) -> bool:
 def _lines(rig: Rig, results: Results) -> Iterator[dict[str, Any]]:
     """A line for each decision, with what came since the last. With no fusion, for each image."""
     for bag, of_bag in groupby(results, itemgetter(0)):
-        events: list[dict[str, Any]] = []
-        faces: list[dict[str, Any]] = []
-        line: dict[str, Any] = {}
-        for _, _, result in of_bag:
-            if isinstance(result, Event):
-                events.append(result.as_json())
-            elif isinstance(result, Decision):
-                if line:
-                    yield line
-                seen = {"faces": faces} if rig.faces else {}
-                line = {"bag": bag, **result.as_json(), "events": events, **seen}
-                events, faces = [], []
-            elif not rig.sensors:
-                yield {"bag": bag, **result.as_json()}
-            elif result.faces:
-                faces.append(result.as_json())
-        if line:
-            # A camera may go on after the sensors' last window.
-            yield line | ({"faces": line["faces"] + faces} if faces else {})
+        found = map(itemgetter(2), of_bag)
+        if rig.sensors:
+            for decision, events, faces in by_decision(found, methodcaller("as_json")):
+                yield json_line(bag, decision.as_json(), events, faces if rig.faces else None)
+        else:
+            yield from ({"bag": bag, **image.as_json()} for image in found)
 
 
 def _write_jsonl(path: Path, rig: Rig, results: Results) -> None:

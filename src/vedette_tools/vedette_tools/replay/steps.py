@@ -3,12 +3,12 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import tee
+from itertools import islice, tee
 from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from fusion_node.decision.events import EventTracker
 from fusion_node.model import FusionModel
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from hfr_node.identity.records import Sighting
 
 Result: TypeAlias = "Decision | Event | Sighting"
+_BATCH = 64
 
 
 class Replayer:
@@ -41,6 +42,7 @@ class Replayer:
         self.warnings: list[str] = []
         self._rig, self._faults, self._seed = rig, faults, seed
         self._pipeline = Pipeline(model, rig, device) if model else None
+        self._threads = ThreadpoolController()
         self._faces = None
         if rig.faces:
             from hfr_node.identity.gallery import Gallery
@@ -79,14 +81,13 @@ class Replayer:
             return
         invalid: Counter[str] = Counter()
         reasons, count = {}, 0
-        # The matrices are small, so further BLAS threads would only spin.
-        with Bag(path) as bag, threadpool_limits(1):
+        with Bag(path) as bag:
             absent = bag.check_rig(self._rig)
             messages = bag.messages({sensor.bag_topic for sensor in self._rig.sensors.values()})
             if self._faults:
                 injector = FaultInjector(self._faults, self._rig, bag.start_ns, seed=self._seed)
                 messages = injector.stream(messages)
-            for time, decision in self._pipeline.decisions(messages):
+            for time, decision in self._on_one_thread(self._pipeline.decisions(messages)):
                 count += 1
                 for name, health in decision.sensors.items():
                     if health.state == "invalid":
@@ -98,6 +99,17 @@ class Replayer:
             f"{path}: {name} is invalid in {windows} of {count} windows: {reasons[name]}"
             for name, windows in invalid.items()
         ]
+
+    def _on_one_thread(
+        self, decisions: Iterator[tuple[int, Decision]]
+    ) -> Iterator[tuple[int, Decision]]:
+        """Further BLAS threads would only spin. The caller's own code keeps its threads."""
+        while True:
+            with self._threads.limit(limits=1):
+                batch = list(islice(decisions, _BATCH))
+            if not batch:
+                return
+            yield from batch
 
     def _sightings(
         self, path: Path, labels: Iterable[tuple[int, str | None]]

@@ -33,6 +33,7 @@ app = new_app()
 
 @app.command()
 def demo(seconds: Annotated[int, Option(min=8, help="How long it lasts.")] = 44) -> None:
+    """Run the demo, live if there is a ROS 2, and print how the decisions held up."""
     score = Score(seconds)
     use_plain_dds()
     try:

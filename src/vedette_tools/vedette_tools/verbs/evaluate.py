@@ -2,21 +2,18 @@
 
 from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from vedette_tools.verbs import new_app
 
-if TYPE_CHECKING:
-    from fusion_node.model import FusionModel
-    from vedette_core.config.rig import Rig
-    from vedette_core.datasets.labels import LabelRow
-
 app = new_app()
 
 
 class Split(str, Enum):
+    """The rows of the labels file that are scored."""
+
     test = "test"
     validation = "validation"
     train = "train"
@@ -59,67 +56,26 @@ def evaluate(
     ] = None,
 ) -> None:
     """Replay labelled bags with faults added, and report against simpler methods."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    from fusion_node.model import FusionModel
-    from vedette_core.datasets.labels import load_labels
-    from vedette_tools.evaluation.baselines import trained as baselines
-    from vedette_tools.evaluation.baselines.methods import Methods
-    from vedette_tools.evaluation.outcome import VEDETTE
-    from vedette_tools.evaluation.report import contents as report
+    from vedette import evaluating
     from vedette_tools.evaluation.report.terminal import print_report
-    from vedette_tools.evaluation.study import Study, rows_by_bag
-    from vedette_tools.evaluation.trials import conditions as plan
+    from vedette_tools.verbs.progress import progress_bar
 
-    report.check_destination(out)
-    ours = FusionModel.load(model)
-    wired = ours.rig_for(rig)
-    rows = load_labels(labels, wired.classes)
-    faults = fault or (plan.QUICK_FAULTS if quick else plan.EVERY_FAULT)
-    trials = plan.plan_trials(wired, faults, most_subsets=3 if quick else 6, seed=seed)
-    by_bag = rows_by_bag(rows, split.value, labels)
-    study = Study(model, labels, split.value, wired, by_bag, trials, seed)
-    folders = baselines.find_models(baseline or ())
-    models = {VEDETTE: ours} | baselines.load_baselines(folders, ours)
-    subspaces = {}
-    if train_baselines:
-        training = rows_by_bag(rows, "train", labels)
-        folders += _train_missing(list(models.values()), wired, rows, out / "baselines")
-        models |= baselines.load_baselines(folders, ours)
-        subspaces = baselines.fit_subspaces(wired, models, training, seed)
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Replaying with faults", total=len(by_bag))
-        found = report.evaluate(
-            study, Methods(models, subspaces), jobs, lambda: progress.advance(task)
+    with progress_bar("Replaying with faults") as progress:
+        report = evaluating.evaluate(
+            model,
+            labels,
+            out,
+            split=split.value,
+            faults=fault or (),
+            quick=quick,
+            baselines=baseline or (),
+            train_baselines=train_baselines,
+            rig=rig,
+            seed=seed,
+            jobs=jobs,
+            progress=progress,
+            announce=lambda text: typer.echo(text, err=True),
+            warn=lambda note: None,  # The report shows its notes.
         )
-    report.write_report(found, out)
-    print_report(found)
+    print_report(report)
     print(f"Wrote {out / 'report.html'} and {out / 'report.json'}.")
-
-
-def _train_missing(
-    have: "list[FusionModel]", rig: "Rig", rows: "list[LabelRow]", folder: Path
-) -> list[Path]:
-    """With the evaluated model's seed. Returns the new model folders."""
-    from vedette_tools.evaluation.baselines.trained import TABLE_RECIPES
-
-    missing = [
-        name for name in TABLE_RECIPES if all(one.calibration.recipe != name for one in have)
-    ]
-    if missing:
-        from vedette_training.baselines import train_baselines
-        from vedette_training.fusion.recipes import find_recipe
-
-        train_baselines(
-            rig,
-            rows,
-            [find_recipe(name) for name in missing],
-            folder,
-            seed=have[0].training.get("seed", 0),
-            on_recipe=lambda name: typer.echo(f"Training the baseline {name}", err=True),
-        )
-        typer.echo(f"To use them again, add --baseline {folder}", err=True)
-    return [folder / name for name in missing]

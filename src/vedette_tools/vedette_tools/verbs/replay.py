@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from vedette_core.errors import VedetteError
-from vedette_core.faults import FAULT_HELP, parse_fault
+from vedette_core.faults import FAULT_HELP
 from vedette_tools.verbs import new_app
 
 app = new_app()
@@ -30,37 +29,20 @@ def replay(
     device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
 ) -> None:
     """Run bags through a model and save its decisions."""
-    from fusion_node.model import FusionModel
-    from vedette_core.config.rig import load_rig
+    from vedette.replaying import Replay
     from vedette_core.names import printable
-    from vedette_tools.replay.output import find_writer
-    from vedette_tools.replay.steps import Replayer
 
-    for bag in bags:
-        if out.resolve().is_relative_to(Path(bag).resolve()) and out.suffix.lower() == ".mcap":
-            raise VedetteError(f"--out {out} would alter the bag {bag}; choose another path")
-    write = find_writer(out)
-    if model.suffix.lower() in (".yaml", ".yml") and not model.is_dir():
-        loaded, wiring = None, load_rig(model)
-        if wiring.sensors or not wiring.faces:
-            raise VedetteError(
-                f"{model} is a rig; give the model folder here, and the rig with --rig"
-            )
-    else:
-        loaded = FusionModel.load(model)
-        wiring = loaded.rig_for(rig)
-    if (face_model or gallery) and not wiring.faces:
-        raise VedetteError("faces need cameras; give --rig a rig that has a `faces` section")
-    replayer = Replayer(
-        loaded,
-        wiring,
+    warnings: list[str] = []
+    Replay(
+        model,
+        rig=rig,
         face_model=face_model,
         gallery=gallery,
-        faults=[parse_fault(text) for text in fault or ()],
+        faults=fault or (),
         seed=seed,
         device=device,
-    )
-    write(out, wiring, ((bag, *result) for bag in bags for result in replayer.results(Path(bag))))
-    for warning in dict.fromkeys(replayer.warnings):
+        warn=warnings.append,
+    ).write(bags, out)
+    for warning in dict.fromkeys(warnings):
         print(f"warning: {printable(warning)}", file=sys.stderr)
     print(f"Wrote {out}")

@@ -1,13 +1,15 @@
 """`vedette train`: a fusion model from labelled bags."""
 
 import shlex
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from vedette_tools.verbs import new_app
+
+if TYPE_CHECKING:
+    from vedette_tools.terminal.training_display import TrainingDisplay
 
 app = new_app()
 
@@ -27,20 +29,18 @@ def train(
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:
     """Train a fusion model on labelled bags. Test groups are never read."""
-    from vedette_core.config.rig import load_rig
-    from vedette_core.datasets.labels import load_labels
-    from vedette_training.fusion.recipes import find_recipe
+    from vedette import training
 
-    chosen = find_recipe(recipe)
-    chosen = replace(chosen, epochs=epochs or chosen.epochs)
-    loaded = load_rig(rig)
-    rows = load_labels(labels, loaded.classes)
-
-    from vedette_tools.terminal.training_display import TrainingDisplay
-    from vedette_training.fusion import trainer
-
-    with TrainingDisplay(chosen.epochs) as display:
-        model = trainer.train(loaded, rows, out, chosen, seed=seed, device=device, observer=display)
-    display.finished(model)
+    model = training.train(
+        rig, labels, out, recipe=recipe, seed=seed, epochs=epochs, device=device, display=_display
+    )
+    _display(0).finished(model)
     print(f"Wrote model {model.id} to {out}. Next:")
     print(f"  {shlex.join(['vedette', 'evaluate', str(out), str(labels), '--out', 'report'])}")
+
+
+def _display(epochs: int) -> "TrainingDisplay":
+    """It imports torch, which is slow, so the arguments are checked first."""
+    from vedette_tools.terminal.training_display import TrainingDisplay
+
+    return TrainingDisplay(epochs)

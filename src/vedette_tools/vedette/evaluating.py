@@ -1,0 +1,115 @@
+"""How a model holds up when sensors fail, against simpler methods."""
+
+from collections.abc import Callable, Iterable
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from fusion_node.model import FusionModel
+from vedette.arguments import (
+    Progress,
+    StrPath,
+    as_list,
+    as_path,
+    check_choice,
+    check_counts,
+    no_progress,
+    optional_path,
+)
+from vedette.errors import Warn, needing_torch, warn_caller, warn_of
+from vedette.models import load_model
+from vedette_core.config.rig import Rig
+from vedette_core.datasets.labels import LabelRow, load_labels
+from vedette_core.errors import VedetteError
+from vedette_tools.evaluation.baselines import trained
+from vedette_tools.evaluation.baselines.methods import Methods
+from vedette_tools.evaluation.outcome import VEDETTE
+from vedette_tools.evaluation.report import contents
+from vedette_tools.evaluation.study import Study, rows_by_bag
+from vedette_tools.evaluation.trials import conditions
+
+
+def evaluate(
+    model: StrPath | FusionModel,
+    labels: StrPath,
+    out: StrPath | None = None,
+    *,
+    split: str = "test",
+    faults: str | Iterable[str] = (),
+    quick: bool = False,
+    baselines: StrPath | Iterable[StrPath] = (),
+    train_baselines: bool = False,
+    rig: StrPath | None = None,
+    seed: int = 0,
+    jobs: int | None = 1,
+    progress: Progress = no_progress,
+    announce: Callable[[str], object] = lambda text: None,
+    warn: Warn = warn_caller,
+) -> dict[str, Any]:
+    """Replay a split's bags with faults added, and return the contents of report.json.
+
+    The folder `out` gets report.html and report.json. The options are the command's. `jobs` is
+    the number of processes, or None for one for each core. `progress` counts bags, `announce` is
+    told of the baselines being trained, and `warn` is given the report's notes.
+    """
+    check_choice("split", split, ("test", "validation", "train", "all"))
+    check_counts(0, seed=seed)
+    check_counts(1, jobs=jobs)
+    folder, labels = optional_path("out", out), as_path("labels", labels)
+    if folder:
+        contents.check_destination(folder)
+    elif train_baselines:
+        raise VedetteError("trained baselines need a folder; give `out`")
+    ours = load_model(model)
+    wired = ours.rig_for(optional_path("rig", rig))
+    rows = load_labels(labels, wired.classes)
+    kinds = as_list(faults) or (conditions.QUICK_FAULTS if quick else conditions.EVERY_FAULT)
+    trials = conditions.plan_trials(wired, kinds, most_subsets=3 if quick else 6, seed=seed)
+    by_bag = rows_by_bag(rows, split, labels)
+    name = Path(ours.id if isinstance(model, FusionModel) else model)
+    study = Study(name, labels, split, wired, by_bag, trials, seed)
+    folders = trained.find_models([as_path("baselines", one) for one in as_list(baselines)])
+    models = {VEDETTE: ours} | trained.load_baselines(folders, ours)
+    subspaces = {}
+    if folder and train_baselines:
+        training = rows_by_bag(rows, "train", labels)
+        have = list(models.values())
+        folders += _train_missing(have, wired, rows, folder / "baselines", announce)
+        models |= trained.load_baselines(folders, ours)
+        subspaces = trained.fit_subspaces(wired, models, training, seed)
+
+    done = count()
+    progress(next(done), len(by_bag))
+    report = contents.evaluate(
+        study, Methods(models, subspaces), jobs, lambda: progress(next(done), len(by_bag))
+    )
+    if folder:
+        contents.write_report(report, folder)
+    warn_of(warn, *report["notes"])
+    return report
+
+
+def _train_missing(
+    have: list[FusionModel],
+    rig: Rig,
+    rows: list[LabelRow],
+    folder: Path,
+    announce: Callable[[str], object],
+) -> list[Path]:
+    """With the evaluated model's seed. Returns the new model folders."""
+    recipes = {one.calibration.recipe for one in have}
+    if missing := [name for name in trained.TABLE_RECIPES if name not in recipes]:
+        with needing_torch():
+            from vedette_training.baselines import train_baselines
+            from vedette_training.fusion.recipes import find_recipe
+
+        train_baselines(
+            rig,
+            rows,
+            [find_recipe(name) for name in missing],
+            folder,
+            seed=have[0].training.get("seed", 0),
+            on_recipe=lambda name: announce(f"Training the baseline {name}"),
+        )
+        announce(f"To use them again, add --baseline {folder}")
+    return [folder / name for name in missing]

@@ -4,6 +4,7 @@ import re
 import shutil
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -175,8 +176,8 @@ def pairs(folder: Path):
         f"median landmark error {np.median(errors):.2f} of the face's size"
     )
     data = load_dataset(folder, "thermal", "iron")
-    everyone = vars(data) | {"splits": dict.fromkeys(data.splits, "test"), "splits_given": True}
-    show(evaluate(FaceModel(), type(data)(**everyone)).methods)
+    everyone = replace(data, splits=dict.fromkeys(data.splits, "test"), splits_given=True)
+    show(evaluate(FaceModel(), everyone).methods)
 
 
 if __name__ == "__main__":

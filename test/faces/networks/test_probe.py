@@ -23,13 +23,9 @@ def hide(event, arguments):
         raise FileNotFoundError(arguments[0])
 sys.addaudithook(hide)
 sys.modules["matplotlib"] = None
-from hfr_node.identity import enrolment
-from hfr_node.streaming import feed
-from hfr_node.identity import gallery
 from hfr_node.embedding import model
-from hfr_node.identity import recogniser
-from hfr_node.streaming import snapshot
-from hfr_node.streaming import stream
+from hfr_node.identity import enrolment, gallery, recogniser
+from hfr_node.streaming import feed, snapshot, stream
 photograph = pathlib.Path(sys.argv[1])
 people = gallery.Gallery(photograph.with_name("gallery.db"))
 enrolment.enrol("Grace", [photograph], people, model.FaceModel())

@@ -21,12 +21,16 @@ _MOST_BLOCKS = 5
 
 @dataclass(frozen=True)
 class Result:
+    """One method's scores, and the figures drawn from them."""
+
     comparison: Comparison
     figures: dict[str, Figure]
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """Results by method and by ablation. `threshold` is None if the model names nobody."""
+
     modality: str
     backbone: str
     synthetic: bool
@@ -38,7 +42,7 @@ class Evaluation:
     notes: list[str]
 
 
-class Trial:
+class _TestSet:
     """Each person is enrolled from their first visible image. Their target images are probes."""
 
     def __init__(self, data: Dataset, people: list[int]) -> None:
@@ -66,9 +70,9 @@ def evaluate(
     """With `ablate`, variants of that recipe are trained on the data's training people."""
     arrays = model.arrays.get(data.modality, {})
     people = _test_people(data, arrays, trains=ablate is not None)
-    trial, graph, notes = Trial(data, people), model.backbone.graph(), list(data.notes)
+    test, graph, notes = _TestSet(data, people), model.backbone.graph(), list(data.notes)
     plain = Embedder(graph)
-    entries, probes = plain.embed_all(trial.gallery.faces), plain.embed_all(trial.probes.faces)
+    entries, probes = plain.embed_all(test.gallery.faces), plain.embed_all(test.probes.faces)
     calibration = model.calibration(data.modality)
     threshold = calibration.threshold(WRONG_NAME_RATE, len(people)) if calibration else None
     if calibration is None:
@@ -77,27 +81,27 @@ def evaluate(
         notes.append(caveat)
 
     is_visible = data.modality == "visible"
-    methods = {"no adapter": trial.result(probes, entries, threshold if is_visible else None)}
+    methods = {"no adapter": test.result(probes, entries, threshold if is_visible else None)}
     others = [person for person in data.splits if person not in people]
     means = arrays.get(MEANS)
     if means is None and others and not is_visible:
         means = modality_means(plain, data.visible.of(others), data.target.of(others))
     if means is not None:
-        methods["mean-centring"] = trial.result(unit(probes - means[1]), unit(entries - means[0]))
+        methods["mean-centring"] = test.result(unit(probes - means[1]), unit(entries - means[0]))
     if data.modality in model.branches and not is_visible:
-        adapted = model.embedder(data.modality, graph).embed_all(trial.probes.faces)
-        methods["CAIM"] = trial.result(adapted, entries, threshold)
+        adapted = model.embedder(data.modality, graph).embed_all(test.probes.faces)
+        methods["CAIM"] = test.result(adapted, entries, threshold)
 
     ablations: dict[str, Result] = {}
     for name, recipe in _variants(ablate, graph) if ablate else ():
         announce(name)
-        ablations |= _ablation(name, recipe, graph, data, trial, entries, seed)
+        ablations |= _ablation(name, recipe, graph, data, test, entries, seed)
     return Evaluation(
         data.modality,
         model.backbone.name,
         data.synthetic,
         len(people),
-        len(trial.probes),
+        len(test.probes),
         threshold,
         methods,
         ablations,
@@ -131,7 +135,13 @@ def _variants(recipe: Recipe, graph: Graph) -> Iterator[tuple[str, Recipe]]:
 
 
 def _ablation(
-    name: str, recipe: Recipe, graph: Graph, data: Dataset, trial: Trial, entries: Floats, seed: int
+    name: str,
+    recipe: Recipe,
+    graph: Graph,
+    data: Dataset,
+    test: _TestSet,
+    entries: Floats,
+    seed: int,
 ) -> dict[str, Result]:
     from vedette_training.faces.fitting.fit import fit_adapter
 
@@ -143,9 +153,9 @@ def _ablation(
     uncorrected = {key: value for key, value in arrays.items() if not key.startswith("correction")}
     blocks_alone = Embedder(graph, blocks, uncorrected)
     if not recipe.conditional:
-        entries = blocks_alone.embed_all(trial.gallery.faces)
-    faces = trial.probes.faces
-    results = {name: trial.result(Embedder(graph, blocks, arrays).embed_all(faces), entries)}
+        entries = blocks_alone.embed_all(test.gallery.faces)
+    faces = test.probes.faces
+    results = {name: test.result(Embedder(graph, blocks, arrays).embed_all(faces), entries)}
     if recipe == Recipe(blocks=Recipe().block_count, steps=recipe.steps):
-        results[f"{name}, no correction"] = trial.result(blocks_alone.embed_all(faces), entries)
+        results[f"{name}, no correction"] = test.result(blocks_alone.embed_all(faces), entries)
     return results

@@ -6,8 +6,8 @@ import numpy as np
 
 from vedette_core.arrays import Array, Floats, Ints
 
-FALSE_ACCEPT_RATES = (0.0001, 0.001, 0.01, 0.05)
-FALSE_NAME_RATES = (0.01, 0.1)
+_FALSE_ACCEPTS = {f"vr_at_far_{100 * rate:g}%": rate for rate in (0.0001, 0.001, 0.01, 0.05)}
+_FALSE_NAMES = {f"identified_at_fpir_{100 * rate:g}%": rate for rate in (0.01, 0.1)}
 _RESAMPLES = 300
 
 
@@ -25,6 +25,7 @@ class Figure:
 
 
 def rank_one(scores: Floats, probes: Ints, gallery: Ints) -> float:
+    """The share of rows of `scores` (probes, gallery) whose best column is the same person."""
     return float(np.mean(gallery[scores.argmax(1)] == probes))
 
 
@@ -55,14 +56,14 @@ class Comparison:
         draws = random.multinomial(self._people, [1 / self._people] * self._people, _RESAMPLES)
         usable = [d for d in draws if np.count_nonzero(d) > 1 and d[self._truth].any()]
         resampled = [self._measure(counts, threshold) for counts in usable]
-        trials = {vr_key(rate): rate * len(self._impostor_people[0]) for rate in FALSE_ACCEPT_RATES}
-        trials |= {open_set_key(rate): rate * len(self._truth) for rate in FALSE_NAME_RATES}
+        trials = {key: rate * len(self._impostor_people[0]) for key, rate in _FALSE_ACCEPTS.items()}
+        trials |= {key: rate * len(self._truth) for key, rate in _FALSE_NAMES.items()}
         figures = {}
         for key, value in self._measure(np.ones(self._people), threshold).items():
             low, high = np.quantile([one[key] for one in resampled], [0.025, 0.975]).tolist()
             if value in (0, 1):  # Resampling cannot find an error that was never seen.
-                doubt = 1 - 0.05 ** (1 / self._people)
-                low, high = (1 - doubt, 1) if value else (0, doubt)
+                bound = 1 - 0.05 ** (1 / self._people)
+                low, high = (1 - bound, 1) if value else (0, bound)
             supported = trials.get(key, 1) >= 1
             figures[key] = Figure(value, min(low, value), max(high, value), supported)
         return figures
@@ -91,28 +92,17 @@ class Comparison:
         first = self._ranks == 1
         order = np.argsort(far)
         rejected = 1 - _running_share(weights[order])
-        return {
+        figures = {
             "rank_1": share(first),
             "auc": 1 - share(far),
             "eer": float(np.maximum(np.append(0, far[order]), rejected).min()),
-            **{vr_key(rate): share(far <= rate) for rate in FALSE_ACCEPT_RATES},
-            **{open_set_key(r): share(first & (wrong_names <= r)) for r in FALSE_NAME_RATES},
-        } | (
-            {}
-            if threshold is None
-            else {
-                "named": share(first & (self._genuine >= threshold)),
-                "strangers_named": share(self._stranger >= threshold),
-            }
-        )
-
-
-def vr_key(rate: float) -> str:
-    return f"vr_at_far_{100 * rate:g}%"
-
-
-def open_set_key(rate: float) -> str:
-    return f"identified_at_fpir_{100 * rate:g}%"
+            **{key: share(far <= rate) for key, rate in _FALSE_ACCEPTS.items()},
+            **{key: share(first & (wrong_names <= rate)) for key, rate in _FALSE_NAMES.items()},
+        }
+        if threshold is not None:
+            figures["named"] = share(first & (self._genuine >= threshold))
+            figures["strangers_named"] = share(self._stranger >= threshold)
+        return figures
 
 
 def _running_share(weights: Floats) -> Floats:

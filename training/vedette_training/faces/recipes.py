@@ -22,6 +22,7 @@ class Recipe:
 
     @property
     def block_count(self) -> int:
+        """`blocks`, or else the recipe's usual number."""
         usual = 3 if self.name == "paper" else 4
         return usual if self.blocks is None else self.blocks
 
@@ -31,6 +32,7 @@ class Recipe:
         return 45 if self.name == "paper" else 16
 
     def steps_for(self, images: int) -> int:
+        """`steps`, or else the recipe's usual number for this many target images."""
         if self.steps:
             return self.steps
         if self.name == "paper":

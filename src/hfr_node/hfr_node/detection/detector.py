@@ -31,6 +31,8 @@ _ROLL_REFINEMENTS = 2
 
 
 class Detector:
+    """Takes frames of any modality and size, and gives faces in their pixels."""
+
     def __init__(self, *, device: str = "cpu", threads: int = 1) -> None:
         self._network = YuNet(device=device, threads=threads)
 
@@ -42,7 +44,7 @@ class Detector:
             taken = [*(known or ()), *found]
             if any(same_face(candidate, other) for other in taken):
                 continue
-            face = self._look(frame, candidate)
+            face = self._refine(frame, candidate)
             face = face if face and face.score >= accepted else candidate
             if face.score >= accepted and not any(same_face(face, other) for other in taken):
                 found.append(face)
@@ -50,7 +52,7 @@ class Detector:
 
     def follow(self, frame: Frame, expected: Detection) -> Detection | None:
         """The face near where it is expected, for a fraction of a scan's cost."""
-        face = self._look(frame, expected)
+        face = self._refine(frame, expected)
         return face if face and face.score >= _FOLLOWED else None
 
     def roll(self, frame: Frame, face: Detection) -> float:
@@ -60,13 +62,13 @@ class Detector:
         that is upright. So it is shown the face at several turns.
         """
         start = tilt(face.landmarks)
-        trials = (self._look(frame, face, start + turn, enough=1) for turn in _TRIAL_TURNS)
+        trials = (self._refine(frame, face, start + turn, enough=1) for turn in _TRIAL_TURNS)
         best = max(filter(None, trials), key=lambda hit: hit.score, default=None)
         if not best or best.score < _accepted(frame):
             return start
         # Landmarks understate a lean, so the rest of it shows once the face is turned back.
         for _ in range(_ROLL_REFINEMENTS):
-            closer = self._look(frame, best, tilt(best.landmarks))
+            closer = self._refine(frame, best, tilt(best.landmarks))
             best = closer if closer and closer.score >= _accepted(frame) else best
         return tilt(best.landmarks)
 
@@ -82,7 +84,7 @@ class Detector:
                 candidates += [hit.moved(back) for hit in self._network.find(view, least)]
         return strongest(candidates)
 
-    def _look(
+    def _refine(
         self, frame: Frame, near: Detection, lean: float | None = None, enough: float = _SURE
     ) -> Detection | None:
         """Detect again in a crop that holds the face upright, at the size the network likes."""
@@ -138,13 +140,15 @@ def _scan_views(level: Array, is_thermal: bool) -> Iterator[tuple[Array, int]]:
     if not is_thermal:
         yield level, 0
     elif level.size > _SMALL_LEVEL:
-        yield thermal.relief(level), 0
+        yield thermal.local_contrast(level), 0
     else:
         # A cold margin outlines a head that fills the frame. Glass is opaque to heat, and people
         # who wear glasses are found better with warm parts light.
         margins = (_MARGIN, _MARGIN, _MARGIN, _MARGIN)
         cold = thermal.quantiles(level, 0.01)
-        dark = thermal.relief(cv2.copyMakeBorder(level, *margins, cv2.BORDER_CONSTANT, value=cold))
+        dark = thermal.local_contrast(
+            cv2.copyMakeBorder(level, *margins, cv2.BORDER_CONSTANT, value=cold)
+        )
         yield dark, _MARGIN
         yield 255 - dark, _MARGIN
 
@@ -156,5 +160,5 @@ def _crop_views(frame: Frame, to_crop: Floats) -> Iterator[Array]:
     crop = warp(frame.pixels, to_crop, CROP, border=thermal.quantiles(frame.pixels, 0.01)[0])
     middle = crop[CROP // 4 : -CROP // 4, CROP // 4 : -CROP // 4]
     yield 255 - thermal.stretch(crop, *thermal.quantiles(middle, 0.02, 0.99))
-    yield (dark := thermal.relief(crop))
+    yield (dark := thermal.local_contrast(crop))
     yield 255 - dark

@@ -33,6 +33,7 @@ class Frame:
 
     @classmethod
     def of(cls, image: Array, modality: Modality, palette: Palette = "white_hot") -> "Frame":
+        """From a grey (H, W) or BGR (H, W, 3) image of any depth."""
         if modality == "thermal":
             undeclared = palette.endswith("_hot") and thermal.has_colour(image)
             return cls(thermal.warmth(image, palette), modality, undeclared)
@@ -44,6 +45,7 @@ class Frame:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """Height and width."""
         return self.pixels.shape[0], self.pixels.shape[1]
 
     def turned(self, rotation: int) -> "Frame":

@@ -31,6 +31,7 @@ class Detection:
 
     @property
     def size(self) -> float:
+        """The geometric mean of the box's sides."""
         return float(self.box[2] * self.box[3]) ** 0.5
 
     def moved(self, matrix: Array) -> "Detection":
@@ -71,13 +72,12 @@ def strongest(detections: list[Detection]) -> list[Detection]:
 
 
 class YuNet:
+    """Runs the pretrained detector on whole images, at their own scale."""
+
     def __init__(self, *, device: str = "cpu", threads: int = 1) -> None:
         graph = read_graph(YUNET.path().read_bytes())
         # Take pixels in OpenCV's order, and join the outputs: each costs less than in NumPy.
-        body, graph.nodes = graph.nodes, []
-        graph.add("Transpose", "image", perm=[0, 3, 1, 2])
-        graph.nodes[-1].output, graph.input = graph.input, "image"
-        graph.nodes += body
+        graph.prepend("Transpose", perm=[0, 3, 1, 2])
         columns = [
             graph.add("Concat", *(f"{head}_{stride}" for stride in _STRIDES), axis=1)
             for head in ("cls", "obj", "bbox", "kps")
@@ -114,16 +114,11 @@ class YuNet:
 
 def _cells(rows: Array, height: int, width: int) -> tuple[Floats, Floats]:
     """The grid cell (n, 2) and stride (n, 1) of rows of the network's output."""
-    found = []
-    for row in rows.tolist():
-        for stride in _STRIDES:
-            count = (height // stride) * (width // stride)
-            if row < count:
-                found.append((row % (width // stride), row // (width // stride), stride))
-                break
-            row -= count
-    table = np.array(found, np.float64)
-    return table[:, :2], table[:, 2:]
+    counts = height * width // np.square(_STRIDES)
+    level = np.searchsorted(counts.cumsum(), rows, side="right")
+    stride = np.take(_STRIDES, level)
+    y, x = np.divmod(rows - (counts.cumsum() - counts)[level], width // stride)
+    return np.stack([x, y], 1).astype(np.float64), stride[:, None].astype(np.float64)
 
 
 def _agree(reduced: list[Array], exact: list[Array]) -> bool:

@@ -65,14 +65,13 @@ class Backbone:
         graph.shape, graph.outputs = _SHAPE, graph.outputs[:1]
         if self.input_range != "bytes":
             scale, shift = (np.array(v, np.float32) for v in _SCALE_AND_SHIFT[self.input_range])
-            body, graph.nodes = graph.nodes, []
-            graph.add("Add", graph.add("Mul", "vedette_face", scale), shift)
-            graph.nodes[-1].output, graph.input = graph.input, "vedette_face"
-            graph.nodes += body
+            graph.prepend("Add", shift)
+            graph.prepend("Mul", scale)
         return graph
 
 
 def unit(vectors: Floats) -> Floats:
+    """Each vector along the last axis, scaled to length 1."""
     return vectors / np.sqrt((vectors * vectors).sum(-1, keepdims=True) + 1e-20)
 
 
@@ -109,6 +108,7 @@ class Embedder:
         return unit(embedding)
 
     def embed_all(self, faces: Sequence[Array] | Array) -> Floats:
+        """Aligned faces (n, 112, 112, 3) as unit vectors (n, d)."""
         return np.array([self.embed(face) for face in faces])
 
 

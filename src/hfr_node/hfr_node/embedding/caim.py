@@ -1,6 +1,11 @@
 """Conditional Adaptive Instance Modulation (George and Marcel, eq. 6 to 10), as graph edits.
 
-The gate is which graph runs. Gate 0 is the backbone's own graph, so it is exact and free.
+    xi = GAP(ReLU(conv(ReLU(conv(F)))))                        6
+    sigma, mu = FC(xi), FC(xi)                                 7, 8
+    AIM(F) = sigma (F - mean F) / sqrt(var F + EPSILON) + mu   9, for each channel
+    CAIM(F, g) = g AIM(F) + F                                  10
+
+The gate g is which graph runs. Gate 0 is the backbone's own graph, so it is exact and free.
 """
 
 from collections.abc import Mapping
@@ -25,8 +30,7 @@ class Block(Settings):
 
 def with_adapter(backbone: Graph, blocks: list[Block], weights: Mapping[str, Array]) -> Graph:
     """The gate 1 graph. Block i's weights are `i.<layer>.weight` and `i.<layer>.bias`."""
-    graph = backbone.copy()
-    graph.nodes = []
+    graph = replace(backbone, nodes=[], constants=dict(backbone.constants))
     places = {block.tensor: index for index, block in enumerate(blocks)}
     modulated: dict[str, str] = {}
     for node in backbone.nodes:

@@ -1,4 +1,7 @@
-"""From how alike different people score, to the similarity that a name needs."""
+"""From how alike different people score, to the similarity that a name needs.
+
+With z the normal quantile: threshold = tanh(mean + spread z(1 - rate / max(gallery size, 10))).
+"""
 
 import math
 from statistics import NormalDist
@@ -35,13 +38,13 @@ class Calibration(Settings):
         values = np.arctanh(np.clip(scores[probes[:, None] != gallery], -0.999, 0.999))
         mean, spread = float(values.mean()), float(values.std())
         for tail in (0.01, 0.001, 0.0001):  # Real tails can be heavier than a normal one.
-            if tail == 0.01 or tail * _pairs(people) >= 3:
+            if tail == 0.01 or tail * math.comb(people, 2) >= 3:
                 reach = float(np.quantile(values, 1 - tail)) - mean
                 spread = max(spread, reach / _NORMAL.inv_cdf(1 - tail))
-        doubt = _ONE_SIDED_95 / math.sqrt(_pairs(people))
+        margin = _ONE_SIDED_95 / math.sqrt(math.comb(people, 2))
         return cls(
-            mean=mean + doubt * spread,
-            spread=max(spread * (1 + doubt / math.sqrt(2)), 0.01),
+            mean=mean + margin * spread,
+            spread=max(spread * (1 + margin / math.sqrt(2)), 0.01),
             people=people,
         )
 
@@ -53,17 +56,13 @@ class Calibration(Settings):
     def caveat(self, rate: float, gallery_size: int) -> str:
         """Empty if there were enough pairs of people to see such rare errors (the rule of 3)."""
         needed = 3 / _rate_for_one_entry(rate, gallery_size)
-        if _pairs(self.people) >= needed:
+        if math.comb(self.people, 2) >= needed:
             return ""
         return (
             f"too little data to confirm {100 * rate:g}% of strangers wrongly named with a gallery "
             f"of {gallery_size}: that takes about {math.ceil(math.sqrt(2 * needed)) + 1} "
             f"calibration people, not {self.people}, so the threshold is extrapolated"
         )
-
-
-def _pairs(people: int) -> int:
-    return people * (people - 1) // 2
 
 
 def _rate_for_one_entry(rate: float, gallery_size: int) -> float:

@@ -48,6 +48,7 @@ class FaceModel:
 
     @classmethod
     def load(cls, folder: Path | None) -> "FaceModel":
+        """Read a model folder. None gives the default model."""
         if folder is None:
             return cls()
         stored = read_model_folder(folder, kind=KIND, newest_format=FORMAT)
@@ -72,9 +73,11 @@ class FaceModel:
 
     @staticmethod
     def check_destination(folder: Path) -> None:
+        """Raise now if `save` would refuse this folder."""
         check_destination(folder, kind=KIND, format=FORMAT)
 
     def save(self, folder: Path) -> None:
+        """Write a model folder, which replaces only an earlier face model."""
         backbone = self.backbone
         details = _Details(
             backbone=backbone.name,
@@ -96,11 +99,13 @@ class FaceModel:
         )
 
     def calibration(self, modality: Modality) -> Calibration | None:
+        """None if nobody can be named in this modality."""
         if modality in self.branches:
             return self.branches[modality].calibration
         return SFACE_VISIBLE if modality == "visible" and self.backbone == Backbone() else None
 
     def why_uncalibrated(self, modality: Modality) -> str:
+        """The cause and the remedy, for a modality whose `calibration` is None."""
         if modality not in self.branches:
             cause = "no adapter" if modality != "visible" else "no calibration"
             return f"there is {cause} for {modality}; make one with `vedette faces train`"

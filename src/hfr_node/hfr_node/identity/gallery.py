@@ -27,11 +27,13 @@ _RESTORE = "restore it from a backup, or move it away and enrol again"
 
 
 def default_path() -> Path:
+    """The gallery in the user's XDG data folder."""
     data = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share"
     return Path(data) / "vedette" / "gallery.db"
 
 
 def clean_name(name: str) -> str:
+    """The name as it is stored: trimmed, in NFC. Raises if empty, too long or unprintable."""
     name = unicodedata.normalize("NFC", name).strip()
     if not 0 < len(name) <= MAX_NAME_LENGTH:
         raise VedetteError(f"a person's name needs 1 to {MAX_NAME_LENGTH} characters")
@@ -95,6 +97,7 @@ class Gallery:
             return self._people(database)
 
     def entries(self, backbone: str) -> Entries:
+        """Every row. Raises if one is damaged, or is not from the backbone with this id."""
         with self._transaction() as database:
             self._check_backbone(database, backbone)
             names, packed, sizes = [], bytearray(), set()
@@ -131,6 +134,7 @@ class Gallery:
             self.path.chmod(0o600)
 
     def rename(self, old: str, new: str) -> None:
+        """Raises if `old` is not enrolled, or if `new` would merge two people."""
         old, new = clean_name(old), clean_name(new)
         with self._transaction(write=True) as database:
             self._check_enrolled(database, old)

@@ -53,6 +53,7 @@ class Recogniser:
         return True
 
     def threshold(self, modality: Modality) -> float | None:
+        """The similarity that a name needs at the gallery's size. None if uncalibrated."""
         fitted = self._calibrations[modality]
         return fitted.threshold(self.wrong_name_rate, len(self.entries)) if fitted else None
 
@@ -82,6 +83,7 @@ class Recogniser:
         return Verdict("poor_quality", reason=reason) if reason else None
 
     def embed(self, modality: Modality, aligned: Array) -> Floats:
+        """An aligned BGR face (112, 112, 3) of a calibrated modality, as a unit vector."""
         return self._embedders[modality].embed(aligned)
 
     def judge(self, modality: Modality, evidence: Floats, tolerance: float = 0.0) -> Verdict:

@@ -38,6 +38,7 @@ class Face:
         return f"{verdict.name or verdict.status}{f' ({detail})' * bool(detail)} at {x:.0f},{y:.0f}"
 
     def as_json(self) -> dict[str, Any]:
+        """The face as the commands print it, rounded."""
         verdict = self.verdict
         return {
             "box": [round(value) for value in self.detection.box.tolist()],
@@ -63,8 +64,10 @@ class Sighting:
 
     @property
     def names(self) -> list[str]:
+        """Of the known faces only."""
         return [face.verdict.name for face in self.faces if face.verdict.name]
 
     def as_json(self) -> dict[str, Any]:
+        """One of replay's JSON lines, with the stamp in seconds."""
         faces = [face.as_json() for face in self.faces]
         return {"stamp": self.stamp_ns / SECOND, "camera": self.camera, "faces": faces}

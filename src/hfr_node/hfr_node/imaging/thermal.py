@@ -29,11 +29,13 @@ def sample(image: Array) -> Array:
 
 
 def quantiles(image: Array, *shares: float) -> list[float]:
+    """The value at each share from 0 to 1, estimated from `sample`."""
     ordered = np.sort(sample(image), axis=None)
     return [float(ordered[int(share * (len(ordered) - 1))]) for share in shares]
 
 
 def has_colour(image: Array) -> bool:
+    """Whether an 8-bit image's channels differ by more than compression explains."""
     if image.ndim == 2 or image.dtype != np.uint8:
         return False
     return bool(np.ptp(sample(image), axis=2).mean() > _GREY_TOLERANCE)
@@ -76,8 +78,8 @@ def stretch(values: Array, low: float, high: float) -> Array:
     return cv2.addWeighted(values, gain, values, 0, -low * gain, dtype=cv2.CV_8U)
 
 
-def relief(values: Array) -> Array:
-    """Local contrast as bytes, warm parts dark, which is what a visible-light detector needs.
+def local_contrast(values: Array) -> Array:
+    """Bytes (H, W) with warm parts dark, which is what a visible-light detector needs.
 
     Warm eye sockets then look like eyes, and no hot object elsewhere can flatten a face.
     """

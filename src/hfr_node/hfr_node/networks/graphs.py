@@ -1,7 +1,6 @@
 """Reading and editing ONNX graphs that have one image input."""
 
-from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,8 @@ _ACTIVATIONS = ("PRelu", "Relu", "LeakyRelu", "Clip", "BatchNormalization")
 
 @dataclass
 class Node:
+    """An ONNX operator with one output. `inputs` and `output` name tensors."""
+
     operator: str
     inputs: list[str]
     output: str
@@ -52,11 +53,15 @@ class Graph:
         self.nodes.append(Node(operator, names, output, attributes))
         return output
 
-    def copy(self) -> "Graph":
-        return replace(self, nodes=list(self.nodes), constants=dict(self.constants))
+    def prepend(self, operator: str, *constants: Array, **attributes: Any) -> None:
+        """Pass the input through a new first node, before the rest of the graph reads it."""
+        self.add(operator, f"before_{self.input}", *constants, **attributes)
+        first = self.nodes.pop()
+        first.output, self.input = self.input, first.inputs[0]
+        self.nodes.insert(0, first)
 
-    def to_onnx(self) -> onnx.ModelProto:
-        used = {name for node in self.nodes for name in node.inputs}
+    def to_bytes(self) -> bytes:
+        """The content of an ONNX file."""
         graph = helper.make_graph(
             [
                 helper.make_node(node.operator, node.inputs, [node.output], **node.attributes)
@@ -65,25 +70,23 @@ class Graph:
             "vedette",
             [helper.make_tensor_value_info(self.input, onnx.TensorProto.FLOAT, self.shape)],
             [helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, None) for n in self.outputs],
-            [
-                numpy_helper.from_array(v, name)
-                for name, v in self.constants.items()
-                if name in used
-            ],
+            [numpy_helper.from_array(value, name) for name, value in self.constants.items()],
         )
         opsets = [helper.make_opsetid("", self.opset)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=8)
-
-    def to_bytes(self) -> bytes:
-        return self.to_onnx().SerializeToString()
+        return helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString()
 
 
 def read_graph(content: bytes) -> Graph:
-    """Parse a graph, with its weights in plain floats and batch norms folded into convolutions."""
+    """Parse an ONNX file, with its weights as plain floats. The runtimes fuse the layers.
+
+    Training needs plain weights, and ONNX Runtime fails on the pretrained files' quantised ones.
+    onnx's own evaluator would give the same weights for 27 MB more, a tenth of the node's memory.
+    """
     model = onnx.load_from_string(content)
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
     # Old exporters list every weight as an input, after the image.
     image = next(value for value in model.graph.input if value.name not in constants)
+    opset = next(opset.version for opset in model.opset_import if opset.domain in ("", "ai.onnx"))
     same: dict[str, str] = {}
     nodes = []
     for proto in model.graph.node:
@@ -99,18 +102,15 @@ def read_graph(content: bytes) -> Graph:
             constants[node.output] = value
         else:
             nodes.append(node)
-    graph = Graph(
+    used = {name for node in nodes for name in node.inputs}
+    return Graph(
         nodes,
-        constants,
+        {name: value for name, value in constants.items() if name in used},
         image.name,
         tuple(dim.dim_value or None for dim in image.type.tensor_type.shape.dim),
         [same.get(value.name, value.name) for value in model.graph.output],
-        next(opset.version for opset in model.opset_import if opset.domain in ("", "ai.onnx")),
+        opset,
     )
-    _fold_batch_norms(graph)
-    used = {name for node in graph.nodes for name in node.inputs}
-    graph.constants = {name: value for name, value in constants.items() if name in used}
-    return graph
 
 
 def _constant_value(node: Node, constants: dict[str, Array]) -> Array | None:
@@ -134,46 +134,16 @@ def _constant_value(node: Node, constants: dict[str, Array]) -> Array | None:
     return None
 
 
-def batch_norm_as_affine(node: Node, constants: dict[str, Array]) -> tuple[Array, Array]:
-    """The scale and shift, each (C,), that a frozen batch norm applies."""
-    gamma, beta, mean, variance = (constants[name] for name in node.inputs[1:])
-    scale = gamma / np.sqrt(variance + np.float32(node.attributes.get("epsilon", 1e-5)))
-    return scale, beta - mean * scale
-
-
-def _fold_batch_norms(graph: Graph) -> None:
-    producers = {node.output: node for node in graph.nodes}
-    readers = Counter(name for node in graph.nodes for name in node.inputs)
-    constants = graph.constants
-    for norm in [node for node in graph.nodes if node.operator == "BatchNormalization"]:
-        conv = producers.get(norm.inputs[0])
-        if conv is None or conv.operator != "Conv" or readers[conv.output] > 1:
-            continue
-        if not all(name in constants for name in conv.inputs[1:]):
-            continue
-        scale, shift = batch_norm_as_affine(norm, constants)
-        weight, *bias = (constants[name] for name in conv.inputs[1:])
-        conv.output = norm.output
-        conv.inputs[1:] = [f"{norm.output}_weight", f"{norm.output}_bias"]
-        constants[conv.inputs[1]] = weight * scale[:, None, None, None]
-        constants[conv.inputs[2]] = shift + sum(bias) * scale
-        graph.nodes.remove(norm)
-
-
-def tensor_shapes(graph: Graph) -> dict[str, list[int]]:
-    inferred = onnx.shape_inference.infer_shapes(graph.to_onnx()).graph
-    return {
-        value.name: [dim.dim_value for dim in value.type.tensor_type.shape.dim]
-        for value in [*inferred.value_info, *inferred.output]
-    }
-
-
 def find_stages(graph: Graph) -> list[Stage]:
     """Split a backbone where its resolution drops, at tensors that no skip connection passes.
 
     A strided depthwise convolution mixes no channels, so it counts with the stage before it.
     """
-    shapes = tensor_shapes(graph)
+    inferred = onnx.shape_inference.infer_shapes(graph.to_bytes()).graph
+    shapes = {
+        value.name: [dim.dim_value for dim in value.type.tensor_type.shape.dim]
+        for value in [*inferred.value_info, *inferred.output]
+    }
     last_read = {name: index for index, node in enumerate(graph.nodes) for name in node.inputs}
     stages: list[Stage] = []
     latest, needed_until, closing = None, last_read[graph.input], False

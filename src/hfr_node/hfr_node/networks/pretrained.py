@@ -14,6 +14,8 @@ class MissingPretrainedError(VedetteError):
 
 @dataclass(frozen=True)
 class Pretrained:
+    """A file in a hub repository, with the hash that it must have."""
+
     repository: str
     file: str
     sha256: str

@@ -24,7 +24,7 @@ _PICTURE_QOS = QoSProfile(depth=1)
 
 
 @dataclass
-class _Wiring:
+class _Endpoints:
     """One camera's subscription and publishers."""
 
     inlet: Inlet
@@ -36,6 +36,8 @@ class _Wiring:
 
 
 class FaceNode(ManagedNode):
+    """Takes the rig's cameras, and publishes `faces/<camera>` and diagnostics."""
+
     def __init__(self, **options: Any) -> None:
         super().__init__("faces", **options)
         self.declare("rig", "", "The rig file that lists the cameras.")
@@ -44,7 +46,7 @@ class FaceNode(ManagedNode):
         self.declare("gallery", "", "The gallery file. Empty: the one `vedette faces` uses.")
         self.declare("device", "cpu", "Where the networks run.", choices=("", "cpu", "cuda"))
         self.declare("threads", 1, "Processor threads for the networks.")
-        self._wiring: dict[str, _Wiring] = {}
+        self._endpoints: dict[str, _Endpoints] = {}
 
     def load(self) -> None:
         self._stream = FaceStream(
@@ -66,17 +68,17 @@ class FaceNode(ManagedNode):
                 self.get_logger().warning(f"{name}: {caveat}")
 
     def unload(self) -> None:
-        vars(self).pop("_stream", None)
+        self.__dict__.pop("_stream", None)
 
     def connect(self) -> None:
         stream = self._stream
         stream.reset()
-        self._wiring = {}
+        self._endpoints = {}
         for name, camera in stream.settings.cameras.items():
             topic = f"faces/{topic_token(name)}"
             reliability = ReliabilityPolicy[camera.qos.reliability.upper()]
             newest = QoSProfile(depth=camera.qos.depth or 1, reliability=reliability)
-            self._wiring[name] = _Wiring(
+            self._endpoints[name] = _Endpoints(
                 self.listen(
                     message_class(camera.type), camera.topic, partial(stream.push, name), newest
                 ),
@@ -105,26 +107,26 @@ class FaceNode(ManagedNode):
             own.message = f"waiting for fusion to report {stream.settings.only_while}"
         if absence := stream.recogniser.gallery.absence:
             own.level, own.message = "WARN", f"{own.message}, but {absence}"
-        return [own, *(self._camera_status(name, now_ns) for name in self._wiring)]
+        return [own, *(self._camera_status(name, now_ns) for name in self._endpoints)]
 
     def _publish(self, sighting: Sighting) -> None:
-        wiring = self._wiring[sighting.camera]
+        endpoints = self._endpoints[sighting.camera]
         message = faces_message(new_message, sighting)
-        wiring.faces.publish(message)
+        endpoints.faces.publish(message)
         arrival_ns = self._stream.feeds[sighting.camera].arrival_ns or 0
-        wiring.latency = seconds_between(arrival_ns, self.now_ns())
-        if wiring.detections and wiring.detections.get_subscription_count():
-            wiring.detections.publish(vision.detections(message))
-        if wiring.annotated.get_subscription_count():
+        endpoints.latency = seconds_between(arrival_ns, self.now_ns())
+        if endpoints.detections and endpoints.detections.get_subscription_count():
+            endpoints.detections.publish(vision.detections(message))
+        if endpoints.annotated.get_subscription_count():
             picture = annotate(sighting.frame, sighting.faces)
             height, width, _ = picture.shape
             layout = {"height": height, "width": width, "step": 3 * width, "encoding": "bgr8"}
-            wiring.annotated.publish(
+            endpoints.annotated.publish(
                 new_message(IMAGE, header=sighting.header, data=picture.ravel(), **layout)
             )
 
     def _camera_status(self, name: str, now_ns: int) -> Status:
-        feed, wiring = self._stream.feeds[name], self._wiring[name]
+        feed, endpoints = self._stream.feeds[name], self._endpoints[name]
         recogniser, modality = self._stream.recogniser, feed.camera.modality
         state, reason = feed.health(now_ns)
         threshold, caveat = recogniser.threshold(modality), recogniser.caveat(modality)
@@ -135,10 +137,10 @@ class FaceNode(ManagedNode):
         values = asdict(feed.counts) | {
             "state": state,
             "reason": reason,
-            "rate": wiring.rate.read(feed.counts.processed, now_ns),
+            "rate": endpoints.rate.read(feed.counts.processed, now_ns),
             "age": seconds_between(feed.arrival_ns, now_ns),
-            "dropped": wiring.inlet.losses.figure(feed.counts.dropped),
-            "latency": wiring.latency,
+            "dropped": endpoints.inlet.losses.figure(feed.counts.dropped),
+            "latency": endpoints.latency,
             "threshold": "" if threshold is None else threshold,
             "calibration": caveat or "supported by the data",
         }

@@ -48,11 +48,13 @@ class Feed:
         self._notice = ("", 0)
 
     def push(self, message: Any, arrival_ns: int) -> None:
+        """Make a message the pending one. One that it replaces counts as dropped."""
         self.counts.received += 1
         self.counts.dropped += self.pending is not None
         self.pending, self.arrival_ns = message, arrival_ns
 
     def skip(self) -> None:
+        """Discard the pending message, so that the next frame starts new tracks."""
         self.pending = self._image = None
 
     def read(self) -> Literal["new", "repeated", "invalid"]:

@@ -12,6 +12,7 @@ FACES = "vedette_msgs/msg/Faces"
 
 
 def faces_message(new: Callable[..., Any], sighting: Sighting) -> Any:
+    """A `vedette_msgs/Faces`. A missing name is empty, and a missing similarity NaN."""
     faces = [
         new(
             "vedette_msgs/msg/Face",

@@ -18,8 +18,8 @@ class Snapshot:
         self._scale = _FACE / face.size
         self._detail = self._cut(frame, face)[_REACH:-_REACH, _REACH:-_REACH]
 
-    def likeness(self, frame: Frame, face: Detection) -> float:
-        """A correlation: about 0.9 for a face that has only moved, and 0.5 for another's."""
+    def correlation(self, frame: Frame, face: Detection) -> float:
+        """About 0.9 for a face that has only moved, and 0.5 for another's."""
         scores = cv2.matchTemplate(self._cut(frame, face), self._detail, cv2.TM_CCORR_NORMED)
         return float(scores.max())
 

@@ -73,6 +73,7 @@ class FaceStream:
         self._class_seen_ns = arrival_ns if label == self.settings.only_while else None
 
     def is_looking(self, now_ns: int) -> bool:
+        """False while `only_while` names a class that fusion is not reporting."""
         if self.settings.only_while is None:
             return True
         seen_ns = self._class_seen_ns

@@ -1,6 +1,5 @@
 """Follows the faces of one camera, and gathers evidence of who each one is."""
 
-import itertools
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -23,14 +22,14 @@ _SCAN_NS = to_ns(0.09)
 _FORGET_NS = to_ns(0.6)
 _RECHECK_NS = to_ns(0.5)
 _REMEASURE_ROLL_NS = to_ns(2)
-_FIRST_LOOKS = 2
-_LOOKS_KEPT = 6
-# A look less like the earlier ones than this ends their evidence. If the picture has jumped too,
-# it is not a turn of the head but someone else, who gets a new track.
+_LEAST_EMBEDDINGS = 2
+_MOST_EMBEDDINGS = 6
+# An embedding less like the earlier ones than this ends their evidence. If the picture has jumped
+# too, it is not a turn of the head but someone else, who gets a new track.
 _SAME_PERSON = 0.45
 _OTHER_PICTURE = 0.7
 _SAME_PICTURE = 0.85
-# How far the newest look may fall short of the threshold while a name stands on older ones.
+# How far the newest embedding may fall short of the threshold while a name stands on older ones.
 _TOLERANCE = 0.1
 _SAME_PLACE = 0.2
 
@@ -41,8 +40,8 @@ class _Track:
     face: Detection
     seen_ns: int
     step: Floats = field(default_factory=lambda: np.zeros(2))
-    looks: deque[Floats] = field(default_factory=lambda: deque(maxlen=_LOOKS_KEPT))
-    looked_ns: int = 0
+    embeddings: deque[Floats] = field(default_factory=lambda: deque(maxlen=_MOST_EMBEDDINGS))
+    embedded_ns: int = 0
     snapshot: Snapshot | None = None
     roll: float = 0.0
     roll_ns: int = 0
@@ -60,11 +59,8 @@ class _Track:
 class Tracker:
     """`ids` gives track numbers, and may be shared among cameras."""
 
-    def __init__(
-        self, recogniser: Recogniser, modality: Modality, ids: Iterator[int] | None = None
-    ) -> None:
-        self._recogniser, self._modality = recogniser, modality
-        self._ids = ids or itertools.count(1)
+    def __init__(self, recogniser: Recogniser, modality: Modality, ids: Iterator[int]) -> None:
+        self._recogniser, self._modality, self._ids = recogniser, modality, ids
         self._tracks: list[_Track] = []
         self._in_view: list[tuple[_Track, Verdict | None]] = []
         self._now_ns = self._scanned_ns = 0
@@ -78,7 +74,8 @@ class Tracker:
         oldest = min(now_ns - _FORGET_NS, self._now_ns)
         self._tracks = [track for track in self._tracks if track.seen_ns >= oldest]
         self._now_ns = now_ns
-        self._in_view = [(track, self._look(track, frame)) for track in self._locate(frame, guides)]
+        located = self._locate(frame, guides)
+        self._in_view = [(track, self._gather_evidence(track, frame)) for track in located]
         return self.faces()
 
     def faces(self) -> list[Face]:
@@ -88,7 +85,7 @@ class Tracker:
     def judge_again(self) -> None:
         """After the gallery has changed."""
         for track in self._tracks:
-            if track.looks:
+            if track.embeddings:
                 self._judge(track)
 
     def _locate(self, frame: Frame, guides: Sequence[Detection]) -> list[_Track]:
@@ -123,46 +120,46 @@ class Tracker:
         self._tracks.append(_Track(next(self._ids), face, self._now_ns))
         return self._tracks[-1]
 
-    def _look(self, track: _Track, frame: Frame) -> Verdict | None:
+    def _gather_evidence(self, track: _Track, frame: Frame) -> Verdict | None:
         """Add evidence if it is due. Gives the refusal, if the face cannot be used just now."""
-        likeness = track.snapshot.likeness(frame, track.face) if track.snapshot else 1
-        settled = len(track.looks) >= _FIRST_LOOKS and self._now_ns - track.looked_ns < _RECHECK_NS
+        correlation = track.snapshot.correlation(frame, track.face) if track.snapshot else 1
+        recent = self._now_ns - track.embedded_ns < _RECHECK_NS
         # Someone else can take a face's place between two frames, and must not inherit its name.
-        if settled and likeness > _SAME_PICTURE:
+        if recent and len(track.embeddings) >= _LEAST_EMBEDDINGS and correlation > _SAME_PICTURE:
             return None
         aligned = frame.face(track.face.landmarks)
         roll = self._roll(track, frame)
         if not is_upright(roll):
-            track.looks.clear()
+            track.embeddings.clear()
         if refusal := self._recogniser.refusal(frame, track.face, aligned, roll):
             return refusal
         embedding = self._recogniser.embed(self._modality, aligned)
-        if track.looks and max(embedding @ look for look in track.looks) < _SAME_PERSON:
-            track.looks.clear()
-            if likeness < _OTHER_PICTURE:
+        if track.embeddings and max(embedding @ old for old in track.embeddings) < _SAME_PERSON:
+            track.embeddings.clear()
+            if correlation < _OTHER_PICTURE:
                 track.id = next(self._ids)
-        track.looks.append(embedding)
-        track.looked_ns, track.snapshot = self._now_ns, Snapshot(frame, track.face)
+        track.embeddings.append(embedding)
+        track.embedded_ns, track.snapshot = self._now_ns, Snapshot(frame, track.face)
         self._judge(track)
         return None
 
     def _roll(self, track: _Track, frame: Frame) -> float:
-        """It costs several looks, so it stands until the picture is another, or it grows old."""
+        """It costs several detections, so it stands until the picture changes, or it grows old."""
         wait_ns = _REMEASURE_ROLL_NS if is_upright(track.roll) else _RECHECK_NS
         if (
             track.roll_snapshot is None
             or self._now_ns - track.roll_ns >= wait_ns
-            or track.roll_snapshot.likeness(frame, track.face) < _OTHER_PICTURE
+            or track.roll_snapshot.correlation(frame, track.face) < _OTHER_PICTURE
         ):
             track.roll = self._recogniser.detector.roll(frame, track.face)
             track.roll_ns, track.roll_snapshot = self._now_ns, Snapshot(frame, track.face)
         return track.roll
 
     def _judge(self, track: _Track) -> None:
-        judge, newest = self._recogniser.judge, track.looks[-1]
-        verdict = judge(self._modality, np.mean(track.looks, axis=0))
-        if verdict.name and len(track.looks) > 1:
-            # Older looks may steady a name, but not outvote a newest one that disagrees.
+        judge, newest = self._recogniser.judge, track.embeddings[-1]
+        verdict = judge(self._modality, np.mean(track.embeddings, axis=0))
+        if verdict.name and len(track.embeddings) > 1:
+            # Older embeddings may steady a name, but not outvote a newest one that disagrees.
             alone = judge(self._modality, newest, tolerance=_TOLERANCE)
             if alone.name != verdict.name:
                 verdict = Verdict("stranger", similarity=alone.similarity)

@@ -67,6 +67,7 @@ def check_install() -> Iterator[Finding]:
 
 
 def check_ros() -> Finding:
+    """The distribution and domain, or a warning that ROS cannot be used."""
     try:
         require_ros()
     except VedetteError as error:
@@ -139,6 +140,7 @@ class TopicSurvey:
         return True
 
     def findings(self, rig: Rig, losses: LossCounter) -> Iterator[Finding]:
+        """The faults in the messages so far, or else their rate and clock offset."""
         found = [*self._faults(rig, losses.count)]
         yield from found
         if not found:

@@ -24,6 +24,8 @@ _RANKS_SHOWN = 20
 
 
 def as_json(evaluation: Evaluation) -> dict[str, Any]:
+    """The content of report.json."""
+
     def figures(results: Mapping[str, Result]) -> dict[str, Any]:
         return {
             name: {key: asdict(figure) for key, figure in result.figures.items()}
@@ -56,6 +58,7 @@ def check_destination(out: Path) -> None:
 
 
 def write_report(evaluation: Evaluation, out: Path) -> None:
+    """Write the four files into the folder `out`, replacing only an earlier report."""
     check_destination(out)
     report = as_json(evaluation)
     environment = Environment(
@@ -66,6 +69,7 @@ def write_report(evaluation: Evaluation, out: Path) -> None:
         draft.mkdir()
         plots = {"roc": _roc(evaluation), "cmc": _cmc(evaluation)}
         for name, plot in plots.items():
+            plot.axes[0].legend(loc="lower right")
             plot.savefig(draft / f"{name}.png", dpi=150)
         page = environment.get_template("face_report/report.html.j2").render(
             report, plots={name: data_url(plot) for name, plot in plots.items()}
@@ -91,7 +95,6 @@ def _roc(evaluation: Evaluation) -> Figure:
     axes.set(xscale="log", xlim=(rarest, 1), ylim=(0, 1.02))
     axes.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:g}%")
     axes.xaxis.set_minor_formatter("")
-    axes.legend(loc="lower right")
     return figure
 
 
@@ -103,5 +106,4 @@ def _cmc(evaluation: Evaluation) -> Figure:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_xlim(left=0.5)
     axes.set_ylim(top=1.005)
-    axes.legend(loc="lower right")
     return figure

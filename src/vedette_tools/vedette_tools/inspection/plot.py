@@ -107,6 +107,7 @@ class _Filmstrip:
 
 
 def plot_sensors(bag: Bag, sensors: dict[str, Sensor], out: Path) -> None:
+    """Draw a panel for each sensor into `out`, in the format that its suffix names."""
     if not 0 < len(sensors) <= _MOST_PANELS:
         raise VedetteError(
             f"{bag.path} has {len(sensors)} sensors, and a plot takes 1 to {_MOST_PANELS}; "

@@ -9,13 +9,14 @@ from vedette_core.bags import Bag
 from vedette_core.names import printable
 from vedette_core.units import SECOND
 from vedette_tools.inspection.starter import Proposal
-from vedette_tools.inspection.survey import TopicSurvey, strays, streams
+from vedette_tools.inspection.survey import TopicSurvey, clock_outliers, streams
 
 _HEADINGS = ("topic", "type", "messages", "rate", "gaps", "clock offset")
 _TEXT_COLUMNS = 2
 
 
 def as_json(bag: Bag, surveys: list[TopicSurvey], proposal: Proposal) -> dict[str, Any]:
+    """What `inspect --json` prints for one bag. Times are in seconds."""
     return {
         "bag": str(bag.path),
         "start": bag.start_ns / SECOND,
@@ -31,6 +32,7 @@ def _as_dict(survey: TopicSurvey) -> dict[str, Any]:
 
 
 def as_text(bag: Bag, surveys: list[TopicSurvey], proposal: Proposal) -> str:
+    """A table of the topics, and then a line for each thing amiss."""
     start = datetime.fromtimestamp(bag.start_ns / SECOND, timezone.utc)
     rows = [_HEADINGS, *map(_row, streams(surveys))]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -41,7 +43,7 @@ def as_text(bag: Bag, surveys: list[TopicSurvey], proposal: Proposal) -> str:
             for at, (cell, width) in enumerate(zip(row, widths, strict=True))
         )
         lines.append("  " + "  ".join(cells))
-    offsets = strays(streams(surveys))
+    offsets = clock_outliers(streams(surveys))
     for survey in surveys:
         for stream in streams([survey]):
             notes = _notes(stream, _duration(bag), offsets.get(stream.label))

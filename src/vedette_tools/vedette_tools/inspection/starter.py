@@ -1,7 +1,6 @@
 """A starting rig from what a bag holds."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,8 +20,8 @@ from vedette_core.messages.audio import locate_samples
 from vedette_core.messages.fields import Joint, as_numbers, follow, resolve, usual_fields
 from vedette_core.messages.samples import RANGERS, sample_reader
 from vedette_core.names import fold, printable
-from vedette_tools.inspection.survey import TopicSurvey, strays, streams
-from vedette_tools.inspection.trial import HOP_S, WINDOW_S, Candidate, try_sensors
+from vedette_tools.inspection.survey import TopicSurvey, clock_outliers, streams
+from vedette_tools.inspection.trial import HOP_S, WINDOW_S, try_sensors
 
 _NOT_SENSORS = {
     r"(rcl_interfaces|rosgraph_msgs|rosbag2_interfaces|tf2_msgs|diagnostic_msgs|lifecycle_msgs"
@@ -56,7 +55,7 @@ def propose_sensors(bag: Bag, surveys: list[TopicSurvey]) -> Proposal:
             proposal.left_out[survey.topic] = reason
         else:
             candidates += streams([survey])
-    offsets = strays(candidates)
+    offsets = clock_outliers(candidates)
     drafts = {}
     for survey in candidates:
         try:
@@ -72,14 +71,14 @@ def propose_sensors(bag: Bag, surveys: list[TopicSurvey]) -> Proposal:
         if survey.bad_stamps or survey.label in offsets:
             sensor = sensor.model_copy(update={"stamp": "arrival"})
             remark += f" Its stamps {survey.bad_stamps or 'follow another clock'}."
-        drafts[survey.label] = (survey, remark.strip(), Candidate(sensor, example))
+        drafts[survey.label] = (survey, remark.strip(), (sensor, example))
     proposal.left_out |= try_sensors(bag, {label: draft[2] for label, draft in drafts.items()})
-    for label, (survey, remark, candidate) in drafts.items():
+    for label, (survey, remark, (sensor, _)) in drafts.items():
         if len(proposal.sensors) == limits.MAX_SENSORS:
             proposal.left_out.setdefault(label, f"a rig holds at most {limits.MAX_SENSORS} sensors")
         if label not in proposal.left_out:
             name = _name(survey, proposal)
-            proposal.sensors[name], proposal.remarks[name] = candidate.sensor, remark
+            proposal.sensors[name], proposal.remarks[name] = sensor, remark
     for topic in sorted(bag.topics.keys() - {survey.topic for survey in surveys}):
         proposal.left_out[topic] = "--topic does not name it"
     return proposal
@@ -93,26 +92,25 @@ def _why_not(survey: TopicSurvey) -> str:
 
 
 def rig_text(proposal: Proposal, bag: Path) -> str:
-    return "\n".join(_rig_lines(proposal, bag)) + "\n"
-
-
-def _rig_lines(proposal: Proposal, bag: Path) -> Iterator[str]:
-    yield f"# From {printable(str(bag))}. Name the classes, and delete unwanted sensors."
-    yield "classes: []  # what to tell apart, such as [no_target, human, vehicle]"
-    yield f"window: {WINDOW_S}  # seconds of data behind each decision"
-    yield f"hop: {HOP_S}  # seconds between decisions"
-    yield "sensors:"
+    """The YAML of a rig, with the remarks and the topics left out as comments."""
+    lines = [
+        f"# From {printable(str(bag))}. Name the classes, and delete unwanted sensors.",
+        "classes: []  # what to tell apart, such as [no_target, human, vehicle]",
+        f"window: {WINDOW_S}  # seconds of data behind each decision",
+        f"hop: {HOP_S}  # seconds between decisions",
+        "sensors:",
+    ]
     for name, sensor in proposal.sensors.items():
         if remark := proposal.remarks[name]:
-            yield printable(f"  # {remark}")
-        yield f"  {yaml.safe_dump([name])[2:].strip()}:"
+            lines.append(printable(f"  # {remark}"))
+        lines.append(f"  {yaml.safe_dump([name])[2:].strip()}:")
         settings = sensor.model_dump(mode="json", exclude_defaults=True)
         settings["rate"] = int(sensor.rate) if sensor.rate.is_integer() else sensor.rate
         flow = None if sensor.fields else False
         text = yaml.safe_dump(settings, default_flow_style=flow, sort_keys=False, width=70)
-        yield from (f"    {line}" for line in text.splitlines())
-    for topic, reason in proposal.left_out.items():
-        yield printable(f"# Left out {topic}: {reason}")
+        lines += [f"    {line}" for line in text.splitlines()]
+    lines += [printable(f"# Left out {topic}: {why}") for topic, why in proposal.left_out.items()]
+    return "\n".join(lines) + "\n"
 
 
 def _name(survey: TopicSurvey, proposal: Proposal) -> str:
@@ -215,9 +213,8 @@ def _waveform_settings(
         return {"rate": float(f"{stated_rate:.6g}")}, ""
     folder = survey.topic.rpartition("/")[0]
     for other in surveys:
-        info = other.examples[0] if other.examples else None
+        info: Any = other.examples[0] if other.examples else None
         if other.topic.rpartition("/")[0] == folder and hasattr(info, "sample_format"):
-            assert info is not None
             keys = {"rate": info.sample_rate, "channels": info.channels}
             return keys | {"sample_format": info.sample_format or "S16LE"}, ""
     size = np.mean([len(getattr(owner, name)) for owner, name, _, _ in places])

@@ -201,7 +201,7 @@ def _find_gaps(steps: Array) -> tuple[Bools, slice]:
     return is_gap & (steps[~is_gap].sum() > 0), counted
 
 
-def strays(surveys: list[TopicSurvey]) -> dict[str, float]:
+def clock_outliers(surveys: list[TopicSurvey]) -> dict[str, float]:
     """The labels of those whose stamps stand over a second from most, and by how many seconds."""
     offsets = {one.label: one.clock_offset for one in surveys if one.clock_offset is not None}
     # A topic with no usable stamps goes by the recorder's clock.

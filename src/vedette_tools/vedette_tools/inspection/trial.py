@@ -1,7 +1,7 @@
 """Tries proposed sensors on the bag, with the code that training cuts its windows with."""
 
 from collections import Counter, defaultdict
-from typing import Any, NamedTuple
+from typing import Any
 
 from fusion_node.front_ends.layout import choose_layout
 from fusion_node.offline.playback import run_until
@@ -16,20 +16,13 @@ WINDOW_S = 2.0
 HOP_S = 0.5
 
 
-class Candidate(NamedTuple):
-    """`example` holds the values of one of its messages."""
-
-    sensor: Sensor
-    example: Array
-
-
 class _Trial:
     def __init__(self, sensor: Sensor, example: Array) -> None:
         rig = Rig(window=WINDOW_S, hop=HOP_S, sensors={"trial": sensor})
         self._windower = Windower(rig, "trial", choose_layout(sensor, to_ns(WINDOW_S), example))
         self._first_ns: int | None = None
         self.passed = False
-        self.troubles: Counter[str] = Counter()
+        self.reasons: Counter[str] = Counter()
 
     def push(self, message: Any, log_ns: int) -> None:
         windows = [window for _, window in run_until(self._windower, log_ns)]
@@ -39,17 +32,18 @@ class _Trial:
         # A window that began before the first message is not a fair test, either way.
         if log_ns - self._first_ns >= to_ns(WINDOW_S + HOP_S):
             self.passed |= any(window.status == "ok" for window in windows)
-            self.troubles.update(window.reason for window in windows)
+            self.reasons.update(window.reason for window in windows)
 
 
-def try_sensors(bag: Bag, candidates: dict[str, Candidate]) -> dict[str, str]:
+def try_sensors(bag: Bag, candidates: dict[str, tuple[Sensor, Array]]) -> dict[str, str]:
     """The candidates that never give a usable window, each with its commonest reason.
 
+    A candidate is a sensor and the values of one of its messages.
     Reading stops once all have given one. A candidate too brief to fill a window is let through.
     """
     waiting: dict[str, dict[str, _Trial]] = defaultdict(dict)
-    for label, candidate in candidates.items():
-        waiting[candidate.sensor.bag_topic][label] = _Trial(*candidate)
+    for label, (sensor, example) in candidates.items():
+        waiting[sensor.bag_topic][label] = _Trial(sensor, example)
     decoders = {topic: bag.message_type(topic).decode for topic in waiting}
     failures: dict[str, str] = {}
     for topic, log_ns, cdr in bag.raw(decoders):
@@ -67,8 +61,8 @@ def try_sensors(bag: Bag, candidates: dict[str, Candidate]) -> dict[str, str]:
         if not waiting:
             break
     return failures | {
-        label: f"it gives no usable window: {trial.troubles.most_common(1)[0][0]}"
+        label: f"it gives no usable window: {trial.reasons.most_common(1)[0][0]}"
         for trials in waiting.values()
         for label, trial in trials.items()
-        if trial.troubles and not trial.passed
+        if trial.reasons and not trial.passed
     }

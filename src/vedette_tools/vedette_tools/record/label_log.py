@@ -41,6 +41,7 @@ class LabelLog:
 
     @property
     def current(self) -> str:
+        """The label in force, or nothing."""
         return self.rows[-1].label if self.rows and self.rows[-1].end is None else ""
 
     def set(self, label: str, seconds: float) -> None:

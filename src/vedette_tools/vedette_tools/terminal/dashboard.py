@@ -38,11 +38,13 @@ def decision_line(decision: Decision) -> str:
 
 
 def event_line(event: Any) -> str:
+    """An Event message as its subject, what happened, the reason and any names."""
     subject = f"{event.subject} {event.kind.partition('_')[2]}"
     return printable(": ".join(filter(None, [subject, event.reason, ", ".join(event.names)])))
 
 
 def faces_line(faces: Any) -> str:
+    """A Faces message as its camera and who is in view."""
     seen = [
         f"{face.name} ({face.similarity:.2f})" if face.name else face.status.replace("_", " ")
         for face in faces.faces
@@ -65,18 +67,22 @@ class Dashboard:
 
     @property
     def is_empty(self) -> bool:
+        """Whether no decision and no Faces message has come yet."""
         return not (self.decision or self._faces)
 
     def add_decision(self, decision: Decision) -> None:
+        """Show this in place of the last, and note the interval between them."""
         if self.decision:
             step = (decision.stamp_ns - self.decision.stamp_ns) / SECOND
             self._interval = min(step, 60) if step > 0 else self._interval
         self.decision, self._decided_at = decision, time.monotonic()
 
     def add_event(self, event: Any, stamp_ns: int) -> None:
+        """List an Event message. The latest five are shown."""
         self._events.append(f"{_clock_time(stamp_ns)}  {event_line(event)}")
 
     def add_faces(self, faces: Any) -> None:
+        """Show a Faces message in place of its camera's last."""
         self._faces[faces.camera] = time.monotonic(), faces_line(faces)
 
     def __rich__(self) -> RenderableType:

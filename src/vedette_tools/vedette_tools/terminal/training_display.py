@@ -20,6 +20,8 @@ def _table(first: str, *numbers: str) -> Table:
 
 
 class TrainingDisplay(Observer):
+    """Prints training's progress in a `with` block: a bar on a terminal, and lines elsewhere."""
+
     def __init__(self, epochs: int) -> None:
         self._epochs = epochs
         self._console = Console(markup=False, emoji=False, highlight=False)

@@ -55,9 +55,11 @@ class FaceSet:
         return len(self.people)
 
     def rows(self, chosen: Array) -> "FaceSet":
+        """The subset that indices or a mask select."""
         return FaceSet(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
     def of(self, people: Collection[int]) -> "FaceSet":
+        """The rows that show these people."""
         return self.rows(np.isin(self.people, list(people)))
 
 
@@ -75,12 +77,14 @@ class Dataset:
     notes: list[str]
 
     def people(self, *splits: Split) -> list[int]:
+        """The indices into `names` of those in any of the splits."""
         return [person for person, split in self.splits.items() if split in splits]
 
 
 def load_dataset(
     folder: Path, modality: Modality, palette: Palette = "white_hot", *, use_landmarks: bool = True
 ) -> Dataset:
+    """Find and align the face in each of a folder's visible and `modality` images."""
     items, given = list_items(folder, modality)
     table = folder / landmark_files.FILE
     landmarks = landmark_files.read_landmarks(table) if use_landmarks and table.exists() else {}

@@ -24,6 +24,8 @@ class Batch(NamedTuple):
 
 
 class Pairs:
+    """Draws batches that match each target face with a visible face of the same person."""
+
     def __init__(self, visible: FaceSet, target: FaceSet, random: np.random.Generator) -> None:
         self._visible, self._target, self._random = visible, target, random
         self._rows = {p: np.flatnonzero(visible.people == p) for p in np.unique(target.people)}

@@ -45,6 +45,7 @@ class Caim(nn.Module):
             head.weight.requires_grad_(recipe.adaptive)
 
     def forward(self, features: Tensor) -> Tensor:
+        """CAIM at gate 1, from features (n, channels, side, side) to the same shape."""
         with torch.autocast(features.device.type, enabled=features.dtype == torch.bfloat16):
             style = self.second(self.first(features).relu()).relu()
         style = style.float().mean((2, 3))  # Eq. 6
@@ -58,16 +59,19 @@ class Caim(nn.Module):
         return torch.addcmul(shift, exact, scale).to(features.dtype)
 
     def measure_units(self, features: Tensor) -> Tensor:
+        """Set `units` from a batch's features, and return those unchanged."""
         self.units = features.float().std((2, 3)).mean(0) + 1e-3
         return features
 
     def export(self, prefix: str) -> dict[str, Array]:
+        """The weights as a face model stores them, with `prefix` before each name."""
         return {
             prefix + name: (value * self._unit_of(name)).cpu().contiguous().numpy()
             for name, value in self.state_dict().items()
         }
 
     def restore(self, prefix: str, arrays: Mapping[str, Array]) -> None:
+        """Load what `export` gave."""
         for name, value in self.state_dict().items():
             value.copy_(torch.tensor(arrays[prefix + name]).to(value) / self._unit_of(name))
 

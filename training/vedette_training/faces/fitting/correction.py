@@ -1,7 +1,10 @@
 """A linear map for gate 1's embeddings, fitted in closed form. The paper has none.
 
 Blocks that scale channels cannot take away what all of a modality's embeddings share. This does,
-and it plays down the directions in which they are noisy.
+and it plays down the directions in which they are noisy. With N the covariance of what the
+visible embeddings leave unexplained, and P the projection that drops their mean's direction:
+
+    corrected = P (N / shrinkage + I)^-1 (embedding - target mean)
 """
 
 import numpy as np

@@ -9,10 +9,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hfr_node.networks.graphs import Graph, Node, batch_norm_as_affine
+from hfr_node.networks.graphs import Graph, Node
 from vedette_core.errors import VedetteError
 
 Step = Callable[..., Tensor]
+
+
+def _by_channel(values: Tensor, x: Tensor) -> Tensor:
+    return values.view(-1, *[1] * (x.ndim - 2))
 
 
 class _FrozenPRelu(torch.autograd.Function):
@@ -26,7 +30,7 @@ class _FrozenPRelu(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         x, slope = context.saved_tensors
-        slope = slope.view(-1, *[1] * (x.ndim - 2))
+        slope = _by_channel(slope, x)
         where_positive = torch.ops.aten.threshold_backward(gradient, x, 0)
         return where_positive.mul_(1 - slope).addcmul_(gradient, slope), None
 
@@ -100,13 +104,11 @@ class FrozenBackbone:
                 x, weight if given.get("transB") else weight.T, bias
             )
         if node.operator == "BatchNormalization":
-            scale, shift = map(self._tensor, batch_norm_as_affine(node, self._graph.constants))
-
-            def affine(x: Tensor, *_: Tensor) -> Tensor:
-                channels = (-1, *[1] * (x.ndim - 2))
-                return torch.addcmul(shift.view(channels), x, scale.view(channels))
-
-            return affine
+            # As one multiply-add, a training step is faster than with torch's batch norm.
+            gamma, beta, mean, variance = (self._graph.constants[name] for name in node.inputs[1:])
+            gain = gamma / np.sqrt(variance + np.float32(given.get("epsilon", 1e-5)))
+            scale, shift = self._tensor(gain), self._tensor(beta - mean * gain)
+            return lambda x, *_: torch.addcmul(_by_channel(shift, x), x, _by_channel(scale, x))
         raise VedetteError(
             f"the backbone has a {node.operator} layer that training cannot pass gradients "
             "through; choose a convolutional backbone such as SFace or an IResNet"

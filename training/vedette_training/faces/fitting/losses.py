@@ -1,4 +1,8 @@
-"""Losses on unit embeddings: `target` and `visible` are (n, d), and row i of each is one person."""
+"""Losses on unit embeddings: `target` and `visible` are (n, d), and row i of each is one person.
+
+contrastive (eq. 2) = mean(D^2 if genuine else max(0, margin - D)^2) / 2, D the Euclidean distance
+InfoNCE = mean(-log softmax_j(target_i . visible_j / temperature)[i] + 1 - target_i . visible_i)
+"""
 
 import torch
 from torch import Tensor

@@ -1,4 +1,4 @@
-"""Finds faces, registers the views and writes pairs: a pass each, so that memory stays low."""
+"""Finds faces, registers the views and chooses pairs: a pass each, so that memory stays low."""
 
 import math
 from collections import defaultdict
@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from hfr_node.detection.detector import Detector
@@ -16,27 +15,24 @@ from hfr_node.detection.upright import RotationWatch, is_upright
 from hfr_node.detection.yunet import Detection, overlap
 from hfr_node.embedding.model import FaceModel
 from hfr_node.identity.quality import defect
-from hfr_node.imaging import thermal
-from hfr_node.imaging.alignment import SIDE
 from hfr_node.streaming.registration import between_published, carry
-from vedette_core.arrays import Array, Floats
+from vedette_core.arrays import Floats
 from vedette_core.bags import Bag
 from vedette_core.config.cameras import WRONG_NAME_RATE, Camera
 from vedette_core.errors import MessageError, VedetteError
 from vedette_core.files.atomic import atomic_path
 from vedette_core.messages.images import decode_image
 from vedette_core.units import to_ns
-from vedette_training.faces.data import landmarks
-from vedette_training.faces.data.layout import OVERVIEW, SYNTHETIC_MARK
+from vedette_training.faces.data.layout import SYNTHETIC_MARK
 from vedette_training.faces.pairing.moments import moments, share_a_clock
 from vedette_training.faces.pairing.people import group_people, most_varied
 from vedette_training.faces.pairing.register import Fit, Match, fit_registration, locate
+from vedette_training.faces.pairing.writing import Pair, write_pairs
 
 _MOMENTS_TO_REGISTER = 60
 _FACES_TO_REGISTER = 3
 # A poster, or a face behind glass, is seen by the visible camera alone.
 _LEAST_SEEN_BY_BOTH = 0.25
-_OVERVIEW_PAIRS = 5
 # What a moment counts as, in pacing the checks of each camera's rotation.
 _MOMENT_NS = to_ns(0.5)
 
@@ -53,15 +49,18 @@ class Source:
 
     @property
     def topics(self) -> tuple[str, str]:
+        """The visible topic, then the target one."""
         return self.visible.bag_topic, self.target.bag_topic
 
     def moments(self) -> Iterator[tuple[Any, Any]]:
+        """Each pair of messages that were taken together, through all of the bags."""
         gap_ns, every_ns = to_ns(self.max_gap), to_ns(self.every)
         for path in self.bags:
             with Bag(path) as bag:
                 yield from moments(bag, self.topics, max_gap_ns=gap_ns, every_ns=every_ns)
 
     def frames(self, messages: tuple[Any, Any]) -> tuple[Frame, Frame]:
+        """A pair of messages as upright frames. Raises MessageError if one is unreadable."""
         visible, target = (
             Frame.of(decode_image(message), camera.modality, camera.palette).turned(camera.rotation)
             for message, camera in zip(messages, (self.visible, self.target), strict=True)
@@ -79,10 +78,13 @@ class _Seen:
     face: Detection
     embedding: Floats
     others: list[Detection]
+    carried: Detection = field(init=False)  # `face` in the target frame, once that is registered.
 
 
 @dataclass
 class Summary:
+    """The registration, how many moments were read, and the pairs written for each person."""
+
     fit: Fit
     moments: int
     pairs: dict[str, int]
@@ -130,12 +132,10 @@ def build_pairs(
     except VedetteError as error:
         raise VedetteError("; ".join(survey.advice) or str(error)) from None
     notes += survey.advice
-
-    def carried(seen: _Seen) -> Detection:
-        return carry(seen.face, fit.registration, *survey.shapes)
-
-    usable = [seen for seen in survey.seen if _lines_up(carried(seen), seen, survey.shapes[1])]
-    people = _people(usable, carried, calibration.threshold(WRONG_NAME_RATE, 0))
+    for seen in survey.seen:
+        seen.carried = carry(seen.face, fit.registration, *survey.shapes)
+    usable = [seen for seen in survey.seen if _lines_up(seen, survey.shapes[1])]
+    people = _people(usable, calibration.threshold(WRONG_NAME_RATE, 0))
     if not people:
         raise VedetteError("nobody was seen by both cameras for long enough; record for longer")
     chosen = {
@@ -146,7 +146,7 @@ def build_pairs(
     }
     with atomic_path(out) as draft:
         draft.mkdir(mode=0o700)
-        _write(source, draft, chosen, carried)
+        write_pairs(draft, list(chosen), _pairs(source, list(chosen.values())))
         if synthetic:
             (draft / SYNTHETIC_MARK).write_text(
                 "These images are simulated, and never calibrate.\n"
@@ -239,24 +239,22 @@ def _matches(source: Source, faces: list[_Seen]) -> list[Match]:
     return matches
 
 
-def _best_overlap(face: Detection, seen: _Seen) -> float:
-    return max((overlap(face.box, other.box) for other in seen.others), default=0)
+def _best_overlap(seen: _Seen) -> float:
+    return max((overlap(seen.carried.box, other.box) for other in seen.others), default=0)
 
 
-def _lines_up(face: Detection, seen: _Seen, shape: tuple[int, int]) -> bool:
+def _lines_up(seen: _Seen, shape: tuple[int, int]) -> bool:
     """A face that the target camera found well to one side had moved between the two frames."""
-    inside = ((face.landmarks >= 0) & (face.landmarks < shape[::-1])).all()
-    return bool(inside) and not 0.05 < _best_overlap(face, seen) < 0.4
+    inside = ((seen.carried.landmarks >= 0) & (seen.carried.landmarks < shape[::-1])).all()
+    return bool(inside) and not 0.05 < _best_overlap(seen) < 0.4
 
 
-def _people(
-    faces: list[_Seen], carried: Callable[[_Seen], Detection], threshold: float
-) -> list[list[_Seen]]:
+def _people(faces: list[_Seen], threshold: float) -> list[list[_Seen]]:
     if not faces:
         return []
     embeddings = np.array([seen.embedding for seen in faces])
     groups = group_people(embeddings, np.array([seen.moment for seen in faces]), threshold)
-    confirmed = np.array([_best_overlap(carried(seen), seen) >= 0.4 for seen in faces])
+    confirmed = np.array([_best_overlap(seen) >= 0.4 for seen in faces])
     return [
         [faces[row] for row in rows]
         for rows in groups
@@ -264,42 +262,8 @@ def _people(
     ]
 
 
-def _write(
-    source: Source,
-    folder: Path,
-    chosen: dict[str, list[_Seen]],
-    carried: Callable[[_Seen], Detection],
-) -> None:
-    shots = [(row, name, n) for row, name in enumerate(chosen) for n in range(len(chosen[name]))]
-    wanted = [seen for faces in chosen.values() for seen in faces]
-    overview = np.full((len(chosen), SIDE, 1 + 2 * _OVERVIEW_PAIRS, SIDE, 3), 255, np.uint8)
-    points = {}
+def _pairs(source: Source, people: list[list[_Seen]]) -> Iterator[Pair]:
+    places = [(person, n) for person, faces in enumerate(people) for n in range(len(faces))]
+    wanted = [seen for faces in people for seen in faces]
     for index, visible, target in _revisit(source, wanted):
-        (row, name, number), seen = shots[index], wanted[index]
-        for side, (frame, face) in enumerate([(visible, seen.face), (target, carried(seen))]):
-            file = f"{name}/{frame.modality}/{number + 1:03}.png"
-            crop, points[file] = _cut_out(frame, face)
-            _save(folder / file, crop)
-            if number < _OVERVIEW_PAIRS:
-                overview[row, :, 1 + 2 * number + side] = frame.face(face.landmarks)
-    landmarks.write_landmarks(folder / landmarks.FILE, dict(sorted(points.items())))
-    sheet = overview.reshape(len(chosen) * SIDE, -1, 3)
-    for row, name in enumerate(chosen):
-        cv2.putText(sheet, name, (4, row * SIDE + 60), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (0, 0, 0))
-    _save(folder / OVERVIEW, sheet)
-
-
-def _cut_out(frame: Frame, face: Detection) -> tuple[Array, Floats]:
-    """The head and its landmarks. Thermal becomes 16-bit and white-hot."""
-    left, top = np.maximum(face.centre - face.size, 0).astype(int)
-    right, bottom = np.ceil(face.centre + face.size).astype(int)
-    crop = frame.pixels[top:bottom, left:right]
-    if frame.modality == "thermal":
-        low, high = thermal.quantiles(crop, 0, 1)
-        crop = ((crop - low) * (65535 / max(high - low, 1e-12))).clip(0, 65535).astype(np.uint16)
-    return crop, face.landmarks - (left, top)
-
-
-def _save(path: Path, image: Array) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(cv2.imencode(".png", image)[1].tobytes())
+        yield *places[index], [(visible, wanted[index].face), (target, wanted[index].carried)]

@@ -10,7 +10,7 @@ from vedette_core.arrays import Floats, Ints
 _NEAR_COPY = 0.85
 # One person under two numbers could fall on both sides of a split. So a group that comes within
 # this of joining a larger one is left out.
-_DOUBT = 0.1
+_MARGIN = 0.1
 _LEAST_FACES = 3
 
 
@@ -19,23 +19,23 @@ def group_people(embeddings: Floats, moments: Ints, threshold: float) -> list[In
 
     Groups join while their mean similarity reaches `threshold`.
     """
-    bundles = _bundle(embeddings, moments)
-    centres = np.array([embeddings[bundles == b].mean(0) for b in range(bundles.max() + 1)])
+    clusters = _leader_clusters(embeddings, moments)
+    centres = np.array([embeddings[clusters == b].mean(0) for b in range(clusters.max() + 1)])
     distances = np.maximum(1 - centres @ centres.T, 0).astype(np.float64)
-    for rows in np.split(bundles, np.flatnonzero(np.diff(moments)) + 1):
+    for rows in np.split(clusters, np.flatnonzero(np.diff(moments)) + 1):
         distances[np.ix_(rows, rows)] = 1e9
     labels = np.zeros(1, int)
     if len(centres) > 1:
         tree = linkage(squareform(distances, checks=False), "average")
         labels = fcluster(tree, 1 - threshold, "distance")
-    groups = [np.flatnonzero(labels[bundles] == label) for label in np.unique(labels)]
+    groups = [np.flatnonzero(labels[clusters] == label) for label in np.unique(labels)]
 
     kept: list[Ints] = []
     means: list[Floats] = []
     for rows in sorted(groups, key=len, reverse=True):
         mean = embeddings[rows].mean(0)
         doubtful = any(
-            mean @ other_mean > threshold - _DOUBT
+            mean @ other_mean > threshold - _MARGIN
             and not np.isin(moments[rows], moments[other]).any()
             for other, other_mean in zip(kept, means, strict=True)
         )
@@ -45,19 +45,19 @@ def group_people(embeddings: Floats, moments: Ints, threshold: float) -> list[In
     return sorted(kept, key=lambda rows: rows[0])
 
 
-def _bundle(embeddings: Floats, moments: Ints) -> Ints:
+def _leader_clusters(embeddings: Floats, moments: Ints) -> Ints:
     """Gather near copies first, so that clustering stays small for a long recording."""
     leaders = np.empty_like(embeddings)
     latest = np.empty(len(embeddings), int)
-    bundles, count = np.empty(len(embeddings), int), 0
+    clusters, count = np.empty(len(embeddings), int), 0
     for row, embedding in enumerate(embeddings):
         scores = np.where(latest[:count] == moments[row], -1, leaders[:count] @ embedding)
         if count and scores.max() >= _NEAR_COPY:
-            bundles[row] = scores.argmax()
+            clusters[row] = scores.argmax()
         else:
-            leaders[count], bundles[row], count = embedding, count, count + 1
-        latest[bundles[row]] = moments[row]
-    return bundles
+            leaders[count], clusters[row], count = embedding, count, count + 1
+        latest[clusters[row]] = moments[row]
+    return clusters
 
 
 def most_varied(embeddings: Floats, count: int) -> list[int]:

@@ -1,4 +1,7 @@
-"""Finds how two cameras' views lie on each other, from the faces that both see."""
+"""Finds how two cameras' views lie on each other, from the faces that both see.
+
+With pixels as complex numbers: target = turn * visible + shift + parallax * face size.
+"""
 
 import itertools
 from dataclasses import dataclass
@@ -86,8 +89,8 @@ def fit_registration(matches: list[Match], camera: str) -> Fit:
 
     def solve(rows: Array) -> Array:
         # Where everyone stood at one distance, parallax cannot be told from shift, and stays 0.
-        restraint = [[0, 0, 0.1 * sizes[rows].mean() * (5 * len(rows)) ** 0.5]]
-        equations = np.vstack([design[rows].reshape(-1, 3), restraint])
+        ridge = [[0, 0, 0.1 * sizes[rows].mean() * (5 * len(rows)) ** 0.5]]
+        equations = np.vstack([design[rows].reshape(-1, 3), ridge])
         return np.linalg.lstsq(equations, np.append(found[rows], 0), rcond=None)[0]
 
     agreeing, model = np.empty(0, int), np.zeros(3, complex)

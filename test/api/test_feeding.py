@@ -51,9 +51,7 @@ def test_waveforms_and_images_in_reused_arrays_equal_replay(site, eager):
         values[:] = 0
         fed += feed.advance() if eager else []
     assert_same(fed + feed.finish(), site[1])
-    assert {"sensor_failed", "sensor_recovered"} <= {
-        e.kind for one in fed or site[1] for e in one.events
-    }
+    assert {"sensor_failed", "sensor_recovered"} <= {e.kind for one in site[1] for e in one.events}
 
 
 def test_a_long_waveform_and_colour_images_give_the_same_windows(site):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import get_args
+from typing import TypeAlias, get_args
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from vedette_core.arrays import Array
 from vedette_core.config.cameras import PALETTES, WRONG_NAME_RATE, Modality, Palette
 from vedette_core.errors import VedetteError
 
-Image = Array | StrPath
+Image: TypeAlias = Array | StrPath
 _ROTATIONS = (0, 90, 180, 270)
 
 

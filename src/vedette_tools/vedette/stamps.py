@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,7 +21,7 @@ _REMEDY = 'give seconds, or integer nanoseconds to Feed(..., unit="ns")'
 def to_nanoseconds(name: str, times: object, unit: Unit) -> list[int]:
     """One time, or (n,) of them. Seconds are rounded to microseconds, all that a float holds."""
     if isinstance(times, float | int):
-        values = [times]
+        values: list[Any] = [times]
     else:
         array = as_numbers(name, times)
         if array.ndim > 1:

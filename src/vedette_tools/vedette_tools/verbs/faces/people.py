@@ -115,7 +115,7 @@ def identify(
 def _files(paths: Iterable[Path]) -> list[Path]:
     from hfr_node.imaging.photographs import NOT_IMAGES, image_files, left_out, other_files
 
-    files = []
+    files: list[Path] = []
     for path in paths:
         note(left_out(other_files(path), NOT_IMAGES) if path.is_dir() else "")
         if not (found := image_files(path) if path.is_dir() else [path]):

@@ -36,10 +36,9 @@ def main() -> None:
     cap_threads()
     try:
         nodes, notes = plan_here(json.loads(sys.argv[1]))
-    except (VedetteError, OSError) as error:
-        print(json.dumps({"error": str(error)}))
-    except ImportError as error:
-        print(json.dumps({"error": explain_missing(error)}))
+    except (VedetteError, OSError, ImportError) as error:
+        cause = explain_missing(error) if isinstance(error, ImportError) else str(error)
+        print(json.dumps({"error": cause}))
     else:
         listed = [asdict(node) for node in nodes]
         print(json.dumps({"nodes": listed, "notes": notes, "launcher_variable": LAUNCHER_VARIABLE}))

@@ -35,7 +35,7 @@ class Pump:
     ) -> None:
         self._on_rewind = on_rewind
         # Told each time by which all the work is done.
-        self.on_progress: Callable[[int], None] | None = None
+        self.on_progress: Callable[[int], None] = lambda _: None
         self.node = node
         self._guard = node.create_guard_condition(lambda: None, NotForTheExecutor())
         self._stopped = False
@@ -89,8 +89,7 @@ class Pump:
                     work.advance(now)
                     deadline = work.deadline_ns
                 previous = now
-                if self.on_progress:
-                    self.on_progress(now)
+                self.on_progress(now)
                 if deadline is not None and not self._clock:
                     timeout = deadline - time.time_ns()
             began, steady = steady, time.monotonic_ns()

@@ -152,17 +152,14 @@ def _make_tracks(
     seed: int,
 ) -> dict[str, dict[Condition | None, Track]]:
     rig = networks.rig
-    tracks = {}
+    tracks: dict[str, dict[Condition | None, Track]] = {}
     for index, name in enumerate(rig.sensors):
-        faults_of: dict[Condition | None, ActiveFault | None] = {None: None}
+        layout, encoders = networks.models[0].layouts[name], networks.encoders[name]
+        tracks[name] = {None: Track(rig, name, layout, encoders, start_ns, None)}
         for one in dict.fromkeys(trial.condition for trial in trials if index in trial.broken):
             if one and (one.kind != "wrong" or name in donors):
                 fault = Fault((name,), one.kind, one.amount, *times)
                 donor = donors[name] if one.kind == "wrong" else None
-                faults_of[one] = ActiveFault(fault, rig, name, start_ns, seed, donor)
-        layout, encoders = networks.models[0].layouts[name], networks.encoders[name]
-        tracks[name] = {
-            one: Track(rig, name, layout, encoders, start_ns, active_fault)
-            for one, active_fault in faults_of.items()
-        }
+                active = ActiveFault(fault, rig, name, start_ns, seed, donor)
+                tracks[name][one] = Track(rig, name, layout, encoders, start_ns, active)
     return tracks

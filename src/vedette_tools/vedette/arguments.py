@@ -41,7 +41,7 @@ def as_list(values: object) -> list[Any]:
 
 def as_numbers(name: str, values: object) -> Array:
     """An array of real numbers, which may share the caller's memory."""
-    if np.ma.is_masked(values):
+    if type(values) is not np.ndarray and np.ma.is_masked(values):
         raise VedetteError(f"{name} has masked values; fill them, or leave those samples out")
     try:
         array = np.asarray(values)

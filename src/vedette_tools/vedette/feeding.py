@@ -132,7 +132,8 @@ class Feed:
         count = bisect_right(self._queue, self._now, key=_ARRIVAL)
         due = self._queue[:count]
         del self._queue[:count]
-        return self._report(self._stages.run(due, self._now))
+        decisions = self._stages.run(due, self._now)
+        return self._report(decisions) if decisions else []
 
     def finish(self) -> list[Decision]:
         """The decisions up to the last sample, as at the end of a bag. The feed is then closed."""
@@ -150,7 +151,7 @@ class Feed:
         return times * (count // len(times))
 
     def _report(self, decisions: list[records.Decision]) -> list[Decision]:
-        for name, generator in self._stages.generators.items() if decisions else ():
+        for name, generator in self._stages.generators.items():
             if (generator.counts.late or generator.counts.dropped) and name not in self._warned:
                 self._warned.add(name)
                 self._warn(

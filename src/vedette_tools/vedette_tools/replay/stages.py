@@ -1,6 +1,6 @@
 """The nodes' generators and fusion in one process, for samples that come a few at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from fusion_node.decision.fusion import Fusion
@@ -20,6 +20,8 @@ class Stages:
     def __init__(self, model: FusionModel, rig: Rig, device: str) -> None:
         self.generators = {name: Generator(model, rig, name, device) for name in rig.sensors}
         self._fusion = Fusion(model, rig)
+        # Asking every stage costs more than buffering a sample, so the answer is kept.
+        self._quiet_until = -1
 
     @property
     def deadline_ns(self) -> int | None:
@@ -36,12 +38,21 @@ class Stages:
                 decisions += self._fusion.push(estimate, now_ns)
         return decisions + self._fusion.advance(now_ns)
 
-    def run(self, samples: Iterable[Sample], until_ns: int) -> list[Decision]:
+    def run(self, samples: Sequence[Sample], until_ns: int) -> list[Decision]:
         """The decisions from samples in order of arrival, and from the time up to `until_ns`."""
-        timed = [*play(self, self._push, samples), *run_until(self, until_ns)]
-        return [decision for _, decision in timed]
+        decisions: list[Decision] = []
+        done = 0
+        while done < len(samples) and samples[done][1] <= self._quiet_until:
+            decisions += self._push(*samples[done]) or ()
+            done += 1
+        if until_ns > self._quiet_until:
+            timed = [*play(self, self._push, samples[done:]), *run_until(self, until_ns)]
+            decisions += [decision for _, decision in timed]
+            self._quiet_until = self.deadline_ns or -1
+        return decisions
 
     def _push(self, name: str, arrival_ns: int, stamp: int, values: Any) -> list[Decision] | None:
         if not (estimates := self.generators[name].push_sample(stamp, arrival_ns, values)):
             return None
+        self._quiet_until = -1
         return [made for one in estimates for made in self._fusion.push(one, arrival_ns)]

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from harness import Row, save
 
-from vedette_core.launch import programs
+from fusion_node.launching import programs
 from vedette_core.resources import DEMO_MODEL
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from fusion_node.launching import programs
 from fusion_node.model import FusionModel
-from fusion_node.simulation import DEMO_SEED as DEMO_SEED
 from vedette_core.config.rig import Rig, load_rig
 from vedette_core.errors import VedetteError
 from vedette_core.faults import parse_fault

@@ -10,10 +10,10 @@ from typing import Annotated
 import yaml
 from typer import Option
 
-from fusion_node.launching.plan import DEMO_SEED, Request, make_plan
+from fusion_node.launching.plan import Request, make_plan
 from fusion_node.model import FusionModel
 from fusion_node.offline.pipeline import Pipeline
-from fusion_node.simulation import PERIMETER, readings
+from fusion_node.simulation import DEMO_SEED, PERIMETER, readings
 from fusion_node.simulation.bags import reading_message
 from vedette_core.errors import VedetteError
 from vedette_core.faults import FaultInjector, parse_fault

@@ -75,7 +75,7 @@ def fit_subspaces(
     CCA, discriminant analysis and the dictionary read the concatenation's features, which no
     shared space has shaped, or else the model's own.
     """
-    from vedette_tools.evaluation import subspaces  # scikit-learn takes a second to import.
+    from vedette_tools.evaluation.baselines import subspaces  # scikit-learn is slow to import.
 
     source = "concatenation" if "concatenation" in models else VEDETTE
     networks = Networks(rig, [models[VEDETTE], models[source]])

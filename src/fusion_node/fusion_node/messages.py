@@ -71,6 +71,7 @@ def decision_message(new: Factory, decision: Decision) -> Any:
         DECISION,
         header=header(new, decision.stamp_ns),
         label=decision.label or "",
+        reason=decision.reason,
         doc=float(decision.doc),
         conflict=float(decision.conflict),
         classes=list(decision.probabilities),
@@ -123,4 +124,5 @@ def read_decision(message: Any) -> Decision:
         message.conflict,
         probabilities,
         sensors,
+        message.reason,
     )

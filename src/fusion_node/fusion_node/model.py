@@ -5,57 +5,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 
+from fusion_node.calibration import Calibration, from_format_1
 from fusion_node.front_ends.layout import Layout
-from vedette_core.arrays import Array
+from vedette_core.arrays import Array, Floats
 from vedette_core.config.rig import Rig, load_rig
-from vedette_core.config.settings import Settings
 from vedette_core.errors import VedetteError
 from vedette_core.models.folder import read_model_folder, write_model_folder
 
 KIND = "fusion"
-FORMAT = 1
+FORMAT = 2
 # What a generator was trained on. A rig may change a sensor's other keys.
 _FIXED_KEYS = ("kind", "fields", "rate", "channels")
-
-
-class SensorCalibration(Settings):
-    """`doc` is the sensor's confidence while healthy. Each limit is where damage reaches 1/2.
-
-    `skill` is its accuracy on validation data, scaled so that guessing is 0.
-    """
-
-    layout: Layout
-    signature_size: int
-    train_accuracy: float
-    doc: float
-    usual_coverage: float
-    skill: float = 1.0
-    distance_limit: float = 1.0
-    faulty_distance_limit: float = 1.0
-    diagnosis_limit: float = 0.0
-    dissent_limit: float = 0.0
-    damage_threshold: float = 0.5
-
-
-class Calibration(Settings):
-    """Settings chosen on validation data. `as_published` selects the paper's damage tests."""
-
-    recipe: str
-    as_published: bool
-    finds_damage: bool
-    hidden_size: int
-    sensors: dict[str, SensorCalibration]
-    rho: float = 0.0
-    reconstruct: bool = False
-    tracking_limit: float | None = None
-    fused_weight: float = 1.0
-    joint_weight: float = 0.0
-    scene_change: float = 0.3
-    trust_when_noisy: float = 0.0
-    trust_when_flat: float = 0.0
-    trust_when_miscalibrated: float = 0.0
+# A rate of false events can be told only from a time in which this many are expected.
+_FEWEST_EXPECTED = 3
 
 
 @dataclass(frozen=True)
@@ -74,7 +39,10 @@ class FusionModel:
         stored = read_model_folder(Path(folder), kind=KIND, newest_format=FORMAT)
         try:
             rig = Rig.model_validate(stored.details["rig"])
-            calibration = Calibration.model_validate(stored.details["calibration"])
+            chosen = stored.details["calibration"]
+            calibration = Calibration.model_validate(
+                from_format_1(chosen) if stored.format == 1 else chosen
+            )
         except (KeyError, ValidationError):
             raise VedetteError(
                 f"{folder} does not hold what format {stored.format} describes; train again"
@@ -104,8 +72,37 @@ class FusionModel:
         )
 
     @property
+    def prior_doc(self) -> Floats:
+        """Each sensor's degree of confidence while it is healthy, in the rig's order."""
+        return np.array([sensor.doc for sensor in self.calibration.sensors.values()])
+
+    @property
     def layouts(self) -> dict[str, Layout]:
         return {name: sensor.layout for name, sensor in self.calibration.sensors.items()}
+
+    def event_thresholds(self, rig: Rig) -> dict[str, float]:
+        """The probability that each class's events need, for the rig's `false_events_per_hour`."""
+        events, budget = self.calibration.events, rig.false_events_per_hour
+        return {
+            name: own.threshold if budget is None else own.threshold_for(budget / len(events))
+            for name, own in events.items()
+        }
+
+    def event_warnings(self, rig: Rig) -> list[str]:
+        """Why the rig's `false_events_per_hour` may not be kept; nothing if it has none."""
+        events, budget = self.calibration.events, rig.false_events_per_hour
+        if budget is None:
+            return []
+        if not events:
+            return ["`false_events_per_hour` has no effect on this model; train it again"]
+        hours = min(own.hours for own in events.values())
+        if budget * hours >= _FEWEST_EXPECTED:
+            return []
+        return [
+            f"too little background to support {budget:g} false events an hour: validation has "
+            f"{60 * hours:.0f} min of it, and that rate needs "
+            f"{60 * _FEWEST_EXPECTED / budget:.0f}; label more, and train again"
+        ]
 
     def rig_for(self, rig: Rig | Path | None) -> Rig:
         """The rig to run with: the trained one, or one that differs only in how it is wired."""

@@ -10,7 +10,15 @@ from vedette_core.units import SECOND
 
 Status = Literal["never_seen", "stale", "invalid", "ok"]
 State = Literal["never_seen", "stale", "invalid", "damaged", "ok"]
-EventKind = Literal["target_began", "target_ended", "sensor_failed", "sensor_recovered"]
+UnknownReason = Literal["", "no_sensor", "conflict", "unfamiliar"]
+EventKind = Literal[
+    "target_began",
+    "target_ended",
+    "sensor_failed",
+    "sensor_recovered",
+    "unfamiliar_began",
+    "unfamiliar_ended",
+]
 
 
 def _nothing() -> Floats:
@@ -47,7 +55,7 @@ class SensorHealth:
 
 @dataclass(slots=True)
 class Decision:
-    """The fused result for the window that ends at `stamp_ns`. `label` is None when unknown."""
+    """The result for the window that ends at `stamp_ns`. `reason` says why `label` is None."""
 
     stamp_ns: int
     label: str | None
@@ -55,11 +63,13 @@ class Decision:
     conflict: float
     probabilities: dict[str, float]
     sensors: dict[str, SensorHealth]
+    reason: UnknownReason = ""
 
     def as_json(self) -> dict[str, Any]:
         return {
             "stamp": self.stamp_ns / SECOND,
             "label": self.label,
+            "reason": self.reason,
             "doc": self.doc,
             "conflict": self.conflict,
             "probabilities": self.probabilities,

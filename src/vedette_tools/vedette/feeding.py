@@ -55,7 +55,7 @@ class Feed:
         self._unit_checks = {name: UnitCheck(name, unit) for name in self._rig.sensors}
         self._timing = Timing(self._rig.hop_ns)
         self._stages = Stages(loaded, self._rig, device)
-        self._events = EventTracker(self._rig)
+        self._events = EventTracker(self._rig, loaded.event_thresholds(self._rig))
         self._queue: list[Sample] = []
         self._in_order, self._finished = True, False
         self._now = self._newest = -1

@@ -25,6 +25,8 @@ class Recipe:
     diagnosis: float = 1.0
     faulty_share: float = 0.25
     missing_share: float = 0.25
+    # Windows with no class, which show the diagnosis what else a healthy signal may look like.
+    unlabelled_share: float = 0.125
     balanced: bool = True
     # For this share of the epochs, 1-D generators learn both with and without their convolutions.
     trial_share: float = 1 / 3
@@ -45,6 +47,7 @@ _PAPER = Recipe(
     joint=0,
     diagnosis=0,
     faulty_share=0,
+    unlabelled_share=0,
     balanced=False,
     trial_share=0,
     settled_share=0,
@@ -57,6 +60,7 @@ _CONCATENATION = Recipe(
     classifiers=0,
     alignment=0,
     diagnosis=0,
+    unlabelled_share=0,
 )
 
 RECIPES = {

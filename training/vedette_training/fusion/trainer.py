@@ -9,19 +9,19 @@ import numpy as np
 import torch
 
 from fusion_node.decision.decider import Decider
-from fusion_node.hidden_space.readings import DAMAGED, OK
+from fusion_node.hidden_space.readings import DAMAGED, OK, Readings
 from fusion_node.model import FORMAT, KIND, FusionModel
+from vedette_core.arrays import Ints
 from vedette_core.config.rig import Rig
 from vedette_core.datasets.labels import LabelRow
 from vedette_core.errors import VedetteError
 from vedette_core.models.folder import check_destination
 from vedette_training.devices import find_device, one_thread
-from vedette_training.fusion.calibration.assembly import calibrate, held_out_rows
-from vedette_training.fusion.calibration.probing import read
+from vedette_training.fusion.calibration.assembly import calibrate
 from vedette_training.fusion.data.cutting import cut_windows
 from vedette_training.fusion.data.store import WindowStore
 from vedette_training.fusion.data.survey import Survey, survey
-from vedette_training.fusion.fitting.loop import Fitted, fit
+from vedette_training.fusion.fitting.loop import fit
 from vedette_training.fusion.recipes import Recipe
 
 
@@ -64,7 +64,7 @@ def train_on_windows(
 ) -> FusionModel:
     """An unsaved model. Several recipes can be trained on one store."""
     fitted = fit(store, recipe, seed=seed, device=device, report=observer.epoch)
-    model = calibrate(fitted.network, store, recipe, seed)
+    model, held_out, labels = calibrate(fitted.network, store, recipe, seed)
     groups = {
         split: sorted(set(store.groups[store.rows(split)].tolist()))
         for split in ("train", "validation")
@@ -76,20 +76,18 @@ def train_on_windows(
         "stretches": store.stretches,
         "best_epoch": fitted.best_epoch,
         "convolves": [getattr(one, "convolves", True) for one in fitted.network.generators],
-        "validation": _validate(model, fitted, store),
+        "validation": _validate(model, held_out, labels),
         "curves": fitted.curves,
     }
     return replace(model, training=record)
 
 
-def _validate(model: FusionModel, fitted: Fitted, store: WindowStore) -> dict[str, Any]:
-    rows = held_out_rows(store)
-    readings, labels = read(fitted.network, store, rows), store.labels[rows]
+def _validate(model: FusionModel, readings: Readings, labels: Ints) -> dict[str, Any]:
     verdicts = Decider(model).weigh(readings)
     right = (verdicts.sensor_probabilities.argmax(2) == labels[:, None]) & (readings.status == OK)
     alarms = verdicts.states == DAMAGED
     return {
-        "windows": len(rows),
+        "windows": len(labels),
         "accuracy": float(np.mean(verdicts.labels == labels)),
         "sensor_accuracy": dict(zip(model.rig.sensors, right.mean(0).tolist(), strict=True)),
         "false_alarms": dict(zip(model.rig.sensors, alarms.mean(0).tolist(), strict=True)),

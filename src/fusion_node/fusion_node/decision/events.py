@@ -1,53 +1,31 @@
 """Turns a decision at every hop into a few events: one when a thing begins, one when it ends."""
 
 import math
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from collections.abc import Mapping
 
-from fusion_node.records import Decision, Event
+from fusion_node.decision.failures import FailureTracker
+from fusion_node.decision.targets import Debounced, TargetTracker
+from fusion_node.records import Decision, Event, EventKind
 from vedette_core.config.rig import Rig
 
 # Names are kept for one target only, so this is reached only by a target that lasts for ever.
 _MOST_NAMES = 256
-# Thermal cameras freeze for up to this many seconds at each shutter correction.
-_SHUTTER = 3
-# A sensor gets this many seconds, and a window, to start.
-_START_UP = 5
-
-Value = TypeVar("Value")
 
 
-@dataclass
-class _Steady(Generic[Value]):
-    """A value that changes only once a new one has held for some windows in a row."""
-
-    value: Value
-    candidate: Value
-    count: int = 0
-
-    def changes_to(self, new: Value, windows: int) -> bool:
-        self.count = self.count + 1 if new == self.candidate else 1
-        self.candidate = new
-        if new == self.value or self.count < windows:
-            return False
-        self.value = new
-        return True
+def unfamiliar_hold(rig: Rig) -> int:
+    """Windows in a row that make an unfamiliar scene: more than overlap a change of class."""
+    return rig.hysteresis + math.ceil(rig.window / rig.hop)
 
 
 class EventTracker:
-    def __init__(self, rig: Rig) -> None:
-        self._background = rig.background_classes
-        self._hold = rig.hysteresis
-        self._start_up = math.ceil((rig.window + _START_UP) / rig.hop)
-        self._hold_damage = {
-            name: math.ceil((_SHUTTER + rig.window_of(name)) / rig.hop) + 1
-            for name, sensor in rig.sensors.items()
-            if sensor.kind == "image"
-        }
-        self._target: _Steady[str | None] = _Steady(None, None)
-        self._working = {name: _Steady(True, True) for name in rig.sensors}
-        self._started: set[str] = set()
-        self._windows = self._absent = 0
+    """`thresholds` are the model's for this rig: the probability that each class's event needs."""
+
+    def __init__(self, rig: Rig, thresholds: Mapping[str, float]) -> None:
+        self._hold, self._hold_unfamiliar = rig.hysteresis, unfamiliar_hold(rig)
+        self._failures = {name: FailureTracker(rig, name) for name in rig.sensors}
+        self._targets = TargetTracker(rig, thresholds)
+        self._unfamiliar = Debounced(False, False)
+        self._windows = 0
         self._names: dict[str, int] = {}
 
     def saw(self, name: str) -> None:
@@ -56,46 +34,46 @@ class EventTracker:
             self._names[name] = self._windows
 
     def update(self, decision: Decision) -> list[Event]:
+        """The events that the next decision brings."""
         self._windows += 1
-        return self._sensor_events(decision) + self._target_events(decision)
+        return [
+            *self._sensor_events(decision),
+            *self._target_events(decision),
+            *self._unfamiliar_events(decision),
+        ]
 
     def _sensor_events(self, decision: Decision) -> list[Event]:
         events = []
         for name, health in decision.sensors.items():
-            works = health.state == "ok"
-            if works or health.state in ("damaged", "invalid") or self._windows > self._start_up:
-                self._started.add(name)
-            hold = self._hold_damage.get(name, 0) if health.state == "damaged" else 0
-            if name in self._started and self._working[name].changes_to(
-                works, max(hold, self._hold)
-            ):
-                if works:
-                    events.append(Event(decision.stamp_ns, "sensor_recovered", name))
-                else:
-                    reason = f"{health.state}: {health.reason}"
-                    events.append(Event(decision.stamp_ns, "sensor_failed", name, reason))
+            if not self._failures[name].changes(health):
+                continue
+            if self._failures[name].failed:
+                reason = f"{health.state}: {health.reason}"
+                events.append(Event(decision.stamp_ns, "sensor_failed", name, reason))
+            else:
+                events.append(Event(decision.stamp_ns, "sensor_recovered", name))
         return events
 
     def _target_events(self, decision: Decision) -> list[Event]:
-        label = None if decision.label in self._background else decision.label
-        current = self._target.value
-        self._absent = 0 if label == current else self._absent + 1
-        changed = self._target.changes_to(label, self._hold)
+        probability = decision.probabilities[decision.label] if decision.label else 0.0
+        was_idle = self._targets.target is None
+        ended, began = self._targets.update(decision.label, probability)
         events = []
-        # A target also ends when others take turns and none of them holds.
-        if current is not None and (changed or self._absent >= 2 * self._hold):
+        if ended:
             reason = "the label is unknown" if decision.label is None else ""
             names = tuple(self._names)
-            events.append(Event(decision.stamp_ns, "target_ended", current, reason, names))
-            self._target.value = current = label if changed else None
-            self._forget_older_names()
-        elif current is None:
-            self._forget_older_names()
-        if changed and label is not None:
-            self._absent = 0
-            events.append(Event(decision.stamp_ns, "target_began", label, "", tuple(self._names)))
+            events.append(Event(decision.stamp_ns, "target_ended", ended, reason, names))
+        if ended or was_idle:
+            oldest = self._windows - self._hold - 1
+            self._names = {name: seen for name, seen in self._names.items() if seen >= oldest}
+        if began:
+            events.append(Event(decision.stamp_ns, "target_began", began, "", tuple(self._names)))
         return events
 
-    def _forget_older_names(self) -> None:
-        oldest = self._windows - self._hold - 1
-        self._names = {name: seen for name, seen in self._names.items() if seen >= oldest}
+    def _unfamiliar_events(self, decision: Decision) -> list[Event]:
+        unfamiliar = decision.reason == "unfamiliar"
+        if not self._unfamiliar.changes_to(unfamiliar, self._hold_unfamiliar):
+            return []
+        kind: EventKind = "unfamiliar_began" if unfamiliar else "unfamiliar_ended"
+        reason = "it is like none of the classes" if unfamiliar else ""
+        return [Event(decision.stamp_ns, kind, "unfamiliar", reason, tuple(self._names))]

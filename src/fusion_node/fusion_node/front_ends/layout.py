@@ -16,6 +16,7 @@ SPECTRUM_FRAMES = 32
 SPECTRUM_BANDS = 32
 IMAGE_FRAMES = 10
 IMAGE_PIXELS = 1024
+_LONGEST_HOLD = 4.5  # Periods.
 
 
 class Layout(Settings):
@@ -67,6 +68,16 @@ def shape_window(samples: Floats, layout: Layout) -> Floats:
         return _fit(samples[-layout.shape[0] :], layout.shape[0])
     samples = _fit(samples, layout.samples).T
     return samples if layout.kind == "series" else _spectrum(samples)
+
+
+def hold_across_gaps(samples: Floats, periods: Floats) -> Floats:
+    """`samples` (n, channels), each repeated until the next, given the n - 1 steps in periods.
+
+    A slow or lossy sensor thus keeps its pitch. A long gap is spliced: held, it would look stuck.
+    """
+    lengths = np.where(periods > _LONGEST_HOLD, 1, np.maximum(periods, 1))
+    ends = np.rint(np.cumsum(np.append(lengths, 1))).astype(np.intp)
+    return np.repeat(samples, np.diff(ends, prepend=0), axis=0)
 
 
 def white_noise_power(layout: Layout) -> float:

@@ -2,7 +2,7 @@
 
 p_D = min(1, distance to the tree / the tree's height)                        eq. 15, 16
 damaged = p_D > the sensor's threshold, or its peers outvote it               eq. 17, IV-C1
-trust = 1 - p_D                                                               eq. 14
+DoC = (1 - p_D) train accuracy                                                eq. 14
 """
 
 import numpy as np
@@ -39,6 +39,7 @@ class PublishedRule:
         sensors = model.calibration.sensors.values()
         assert model.calibration.tracking_limit is not None
         self._tracking_limit = model.calibration.tracking_limit
+        self._prior_doc = model.prior_doc
         self._tree = Clusters(model.arrays["healthy_clusters"])
         self._height = np.array([sensor.distance_limit for sensor in sensors])
         self._threshold = np.array([sensor.damage_threshold for sensor in sensors])
@@ -49,4 +50,5 @@ class PublishedRule:
         far = present & (damage > self._threshold)
         voted = outvoted(readings.hidden, present, self._tracking_limit)
         cause = np.where(far, Cause.UNFAMILIAR, np.where(voted, Cause.CONTRADICTED, Cause.NONE))
-        return Health(damage, far | voted, cause, (1 - damage) * present)
+        trust = (1 - damage) * present
+        return Health(damage, far | voted, cause, trust, trust * self._prior_doc)

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from fusion_node.hidden_space.readings import OK, Readings
+from fusion_node.model import FusionModel
 from vedette_core.arrays import Bools, Floats, Ints
 
 
@@ -22,6 +23,7 @@ class Cause(IntEnum):
     DOUBTED = 7
     LOSSY = 8
     NEW_SCENE = 9
+    DISTORTED = 10
 
 
 REASONS = {
@@ -31,20 +33,25 @@ REASONS = {
     Cause.FLAT: "its signal is flat: stuck, zeroed or covered",
     Cause.GAIN: "its signal is too weak or too strong",
     Cause.DRIFT: "its level has drifted",
+    Cause.DISTORTED: "its signal is distorted: clipped, blurred or partly dead",
     Cause.CONTRADICTED: "it keeps contradicting the other sensors",
     Cause.DOUBTED: "it often contradicts the other sensors, so it is trusted less",
-    Cause.LOSSY: "messages are being lost, so it is trusted less",
-    Cause.NEW_SCENE: "the scene is unfamiliar to every sensor at once",
+    Cause.LOSSY: "messages are being lost",
+    Cause.NEW_SCENE: "every signal has moved: the scene is unfamiliar, or they share a fault",
 }
 
 
 class Health(NamedTuple):
-    """`damage` is a probability, `cause` holds `Cause`s, and `trust` scales a sensor's DoC."""
+    """`damage` is a probability, `cause` holds `Cause`s, and `doc` is eq. 14's.
+
+    `trust` is the share of the sensor's say that its health leaves it, from 0 to 1.
+    """
 
     damage: Floats
     damaged: Bools
     cause: Ints
     trust: Floats
+    doc: Floats
 
 
 class HealthRule(Protocol):
@@ -57,7 +64,11 @@ class HealthRule(Protocol):
 class FixedTrust:
     """The rule that finds no damage: every sensor that reports is trusted in full."""
 
+    def __init__(self, model: FusionModel) -> None:
+        self._prior_doc = model.prior_doc
+
     def assess(self, readings: Readings, probabilities: Floats) -> Health:
         present = readings.status == OK
         no_cause = np.full(present.shape, Cause.NONE)
-        return Health(np.zeros(present.shape), np.zeros_like(present), no_cause, present * 1.0)
+        damage, doc = np.zeros(present.shape), present * self._prior_doc
+        return Health(damage, damage > 0, no_cause, present * 1.0, doc)

@@ -6,7 +6,7 @@ from typing import get_args
 
 import numpy as np
 
-from fusion_node.model import Calibration
+from fusion_node.model import FusionModel
 from fusion_node.records import State
 from fusion_node.windowing.collector import Frame
 from vedette_core.arrays import Bools, Floats, Ints
@@ -21,7 +21,8 @@ class Readings:
     """Arrays are (windows, sensors, ...), and zero where `status` is not OK.
 
     `status` indexes `STATES`. Signatures are padded with zeros to the longest. What is remembered
-    from window to window is forgotten where `fresh`, (windows,), is true.
+    from window to window is forgotten where `fresh`, (windows,), is true. `misfit` has a column for
+    each class, or none if the model cannot tell an unfamiliar scene.
     """
 
     fresh: Bools
@@ -29,12 +30,16 @@ class Readings:
     coverage: Floats
     hidden: Floats
     signature: Floats
+    misfit: Floats
 
     def only(self, rows: Bools | Ints) -> "Readings":
         return Readings(**{name: column[rows] for name, column in vars(self).items()})
 
     @classmethod
-    def from_frames(cls, frames: Sequence[Frame], calibration: Calibration) -> "Readings":
+    def from_frames(cls, frames: Sequence[Frame], model: FusionModel) -> "Readings":
+        """The estimates that `model`'s generators made, a row for each frame."""
+        calibration = model.calibration
+        misfits = 0 if calibration.novelty_limit is None else len(model.rig.classes)
         shape = (len(frames), len(calibration.sensors))
         longest = max(sensor.signature_size for sensor in calibration.sensors.values())
         hidden = np.zeros((*shape, calibration.hidden_size), np.float32)
@@ -49,5 +54,6 @@ class Readings:
             np.array([[_CODES[one.status] for one in frame.estimates] for frame in frames]),
             np.array([[one.coverage for one in frame.estimates] for frame in frames]),
             hidden,
-            signature,
+            signature[..., misfits:],
+            signature[..., :misfits],
         )

@@ -30,7 +30,7 @@ class FusionNode(ModelNode):
 
     def connect(self) -> None:
         self._fusion = Fusion(self.model, self.rig)
-        self._tracker = EventTracker(self.rig)
+        self._tracker = EventTracker(self.rig, self.model.event_thresholds(self.rig))
         self._decisions = self.advertise(msg.Decision, messages.DECISION_TOPIC)
         self._events = self.advertise(msg.Event, messages.EVENT_TOPIC)
         if vision.AVAILABLE:

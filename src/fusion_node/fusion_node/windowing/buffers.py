@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fusion_node.front_ends.layout import Layout, shrink_image
+from fusion_node.front_ends.layout import Layout, hold_across_gaps, shrink_image
 from vedette_core.arrays import Floats
 from vedette_core.config.rig import Sensor
 from vedette_core.errors import MessageError
@@ -13,6 +13,8 @@ from vedette_core.units import SECOND
 
 # A sensor may run this many times faster than declared before samples are dropped.
 OVERRATE = 4
+# With fewer than this share of its samples, a window's gaps are losses and not jitter.
+_SPARSE = 0.85
 _RETRAIN = "restore the driver's settings, or train again"
 
 
@@ -54,9 +56,10 @@ class Buffer:
         first, last = bisect_right(self.stamps, begin), bisect_right(self.stamps, end)
         if first == last:
             return None, 0.0
-        return np.array(self._items[first:last], np.float32), self._coverage(
-            begin, end, first, last
-        )
+        samples = np.array(self._items[first:last], np.float32)
+        if len(samples) < _SPARSE * self._layout.samples:
+            samples = hold_across_gaps(samples, np.diff(self.stamps[first:last]) / self._period)
+        return samples, self._coverage(begin, end, first, last)
 
     def forget(self, before: int) -> None:
         count = bisect_right(self.stamps, before)

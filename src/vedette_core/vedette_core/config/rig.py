@@ -84,6 +84,7 @@ class Sensor(Settings):
     window: Duration | None = None
     min_coverage: float = Field(default=0.5, gt=0, le=1)
     max_age: Duration | None = None
+    mount_tolerance: float = Field(default=15.0, ge=0, le=90)
     host: Name | None = None
     qos: Qos = Qos()
 
@@ -128,6 +129,7 @@ class Rig(Settings):
     classes: tuple[Name, ...] = ()
     background: Annotated[tuple[Name, ...] | None, BeforeValidator(one_or_many)] = None
     hysteresis: int = Field(default=3, ge=1, le=1000)
+    false_events_per_hour: float | None = Field(default=None, gt=0, le=3600)
     sensors: dict[Name, Sensor] = Field(default_factory=dict)
     faces: Faces | None = None
     credit: str = ""

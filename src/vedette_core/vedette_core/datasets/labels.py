@@ -4,7 +4,7 @@ import csv
 import logging
 import math
 import os
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -78,12 +78,12 @@ class LabelIndex:
     ) -> None:
         ordered = sorted(rows, key=lambda row: row.span)
         self._starts = [bag_start_ns + to_ns(row.span[0]) for row in ordered]
-        ends = [
+        self._ends = [
             (bag_end_ns if row.end is None else bag_start_ns + to_ns(row.end), row)
             for row in ordered
         ]
         self._furthest: list[tuple[int, LabelRow]] = list(
-            accumulate(ends, partial(max, key=itemgetter(0)))
+            accumulate(self._ends, partial(max, key=itemgetter(0)))
         )
 
     def find(self, begin_ns: int, end_ns: int) -> LabelRow | None:
@@ -92,6 +92,16 @@ class LabelIndex:
             return None
         row_end_ns, row = self._furthest[begun - 1]
         return row if end_ns <= row_end_ns else None
+
+    def overlapping(self, begin_ns: int, end_ns: int) -> set[str]:
+        """The labels of all the rows that hold any part of the window."""
+        labels = set()
+        for at in reversed(range(bisect_left(self._starts, end_ns))):
+            if self._furthest[at][0] <= begin_ns:
+                break
+            if self._ends[at][0] > begin_ns:
+                labels.add(self._ends[at][1].label)
+        return labels
 
 
 def load_labels(path: Path, classes: Sequence[str]) -> list[LabelRow]:

@@ -119,6 +119,17 @@ def field_paths(sensor: Sensor, message: Any) -> list[Path]:
     return [path for field in fields for path in resolve(message, field)]
 
 
+def vector_channels(sensor: Sensor, message: Any) -> list[list[int]]:
+    """The channels (x, y, z) of each whole geometry_msgs/Vector3 that a sensor reads."""
+    vectors: dict[Path, dict[object, int]] = {}
+    channel = 0
+    for path in field_paths(sensor, message) if sensor.kind == "numbers" else ():
+        if type(follow(message, path[:-1])).__name__.endswith("Vector3"):
+            vectors.setdefault(path[:-1], {})[path[-1]] = channel
+        channel += as_numbers(follow(message, path)).size
+    return [[axes[axis] for axis in "xyz"] for axes in vectors.values() if len(axes) == 3]
+
+
 def _number_reader(sensor: Sensor) -> Reader:
     get: Reader | None = None
     # Other publishers may speak first. If the joint never comes, its name is wrong.

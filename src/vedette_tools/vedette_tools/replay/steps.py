@@ -43,6 +43,7 @@ class Replayer:
         self._rig, self._faults, self._seed = rig, faults, seed
         self._pipeline = Pipeline(model, rig, device) if model else None
         self._threads = ThreadpoolController()
+        self._thresholds = model.event_thresholds(rig) if model else {}
         self._faces = None
         if rig.faces:
             from hfr_node.identity.gallery import Gallery
@@ -59,7 +60,7 @@ class Replayer:
 
     def results(self, path: Path) -> Iterator[tuple[int, Result]]:
         """(log time, result), in order of time. A decision's events come just before it."""
-        tracker = EventTracker(self._rig)
+        tracker = EventTracker(self._rig, self._thresholds)
         decisions = self._decisions(path)
         merged: Iterator[tuple[int, Decision | Sighting]] = decisions
         if self._faces:

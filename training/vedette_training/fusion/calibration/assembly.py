@@ -1,162 +1,170 @@
 """Turns a trained network into a model, choosing every setting on validation data."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import cast
 
 import numpy as np
 import torch
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
+from torch import Tensor
 
+from fusion_node.calibration import MOST_DOC, SCENE_MEMORY, Calibration, SensorCalibration
+from fusion_node.decision.decider import Decider
+from fusion_node.health.detector import DIAGNOSES
 from fusion_node.hidden_space.classifiers import sensor_probabilities
 from fusion_node.hidden_space.readings import OK, Readings
-from fusion_node.model import Calibration, FusionModel, SensorCalibration
+from fusion_node.model import FusionModel
 from vedette_core.arrays import Floats, Ints
-from vedette_training.fusion.calibration.choosing import CHOICES, Trials, choose, steadiest
-from vedette_training.fusion.calibration.cross_check import fit_cross_check, where_useful
+from vedette_training.fusion.calibration.choosing import Trials, choose
 from vedette_training.fusion.calibration.damage_limits import (
     TREE_POINTS,
     default_limits,
     published_limits,
-    with_dissent_limits,
 )
-from vedette_training.fusion.calibration.probing import read, read_faulty
-from vedette_training.fusion.data.store import WindowStore
-from vedette_training.fusion.fitting.augment import add_noise, vary
+from vedette_training.fusion.calibration.event_limits import with_event_limits
+from vedette_training.fusion.calibration.novelty import novelty_limit, with_misfit
+from vedette_training.fusion.calibration.probing import Probe
+from vedette_training.fusion.data.store import UNLABELLED, WindowStore
 from vedette_training.fusion.fitting.batches import evenly
+from vedette_training.fusion.fitting.draws import either
+from vedette_training.fusion.fitting.faults import add_noise, break_all
+from vedette_training.fusion.fitting.variety import turn, vary
 from vedette_training.fusion.networks.export import classifier_arrays, export_generator
-from vedette_training.fusion.networks.modules import FusionNetwork
+from vedette_training.fusion.networks.modules import FusionNetwork, Generator
+from vedette_training.fusion.networks.views import View
 from vedette_training.fusion.recipes import Recipe
 
-_MOST_HELD_OUT = 6000
-_FAULTY_COPIES = 3
-# One sensor with a confidence of 1 could veto all the others.
-_MOST_DOC = 0.99
-_FIRST_GUESS = {
-    "fused_weight": 0.45,
-    "joint_weight": 0.6,
-    "trust_when_noisy": 0.5,
-    "trust_when_flat": 0.5,
-    "trust_when_miscalibrated": 1.0,
-}
+_MOST_HELD_OUT, _MOST_FOR_EVENTS = 6000, 60_000
+# The joint classifier lets one wrong sensor do more harm, so it has to gain this much accuracy.
+_JOINT_WEIGHT, _JOINT_GAIN = 0.6, 0.02
+_POOLING_WEIGHTS = (0.25, 0.4, 0.6, 0.8, 1.3, 1.7, 2.2)
 
 
-def held_out_rows(store: WindowStore) -> Ints:
-    """Validation windows; whole runs of them, spread over the set, if there are too many."""
-    rows = store.rows("validation")
-    stride = -(-len(rows) // _MOST_HELD_OUT)
-    return rows[np.arange(len(rows)) // 100 % stride == 0]
-
-
-def calibrate(network: FusionNetwork, store: WindowStore, recipe: Recipe, seed: int) -> FusionModel:
+def calibrate(
+    network: FusionNetwork, store: WindowStore, recipe: Recipe, seed: int
+) -> tuple[FusionModel, Readings, Ints]:
+    """The model, with its readings of labelled validation windows and their labels."""
     torch.manual_seed(seed)
-    network = network.cpu().eval()
-    train_rows, rows = evenly(store.rows("train"), 2 * TREE_POINTS), held_out_rows(store)
-    labels = store.labels[rows]
-    train, held_out = read(network, store, train_rows), read(network, store, rows)
-    arrays = classifier_arrays(network, np.ones(len(store.layouts)))
-    accuracies = _accuracies(
-        sensor_probabilities(arrays, train.hidden), train, store.labels[train_rows]
-    )
-
-    raw = sensor_probabilities(arrays, held_out.hidden)
-    chance = 1 / len(store.rig.classes)
-    skills = [max(one - chance, 0) / (1 - chance) for one in _accuracies(raw, held_out, labels)]
-
-    sensors, graphs = {}, {}
-    for index, name in enumerate(store.rig.sensors):
-        generator = network.generators[index]
-        usable = np.flatnonzero(store.present[:, index])
-        examples = np.array(store.values[index][evenly(usable, 4)])
-        graphs[name] = export_generator(generator, examples)
-        sensors[name] = SensorCalibration(
-            layout=store.layouts[index],
-            signature_size=generator(torch.from_numpy(examples))[1].shape[1],
-            train_accuracy=accuracies[index],
-            doc=accuracies[index],
-            skill=skills[index],
-            usual_coverage=float(np.quantile(store.coverage[usable, index], 0.1)),
-        )
-    calibration = Calibration(
-        recipe=recipe.name,
-        as_published=recipe.as_published,
-        finds_damage=bool(recipe.adversary),
-        hidden_size=recipe.hidden,
-        sensors=sensors,
-    )
-    model = FusionModel("", store.rig, calibration, graphs, arrays, {})
-    evidence = _Evidence(network, store, train_rows, rows, train, held_out, seed)
+    calibrator = _Calibrator(network.cpu().eval(), store, recipe, seed)
     if recipe.as_published:
-        return _as_published(model, evidence)
-    return _as_default(model, evidence) if recipe.classifiers else _as_joint(model, evidence)
+        model = calibrator.as_published()
+    else:
+        model = calibrator.as_default() if recipe.classifiers else calibrator.as_concatenation()
+    return model, calibrator.held_out, calibrator.labels
 
 
-class _Evidence(NamedTuple):
-    """A trained network, and its readings of some training and validation rows."""
+class _Calibrator:
+    def __init__(self, network: FusionNetwork, store: WindowStore, recipe: Recipe, seed: int):
+        self._network, self._store, self._recipe, self._seed = network, store, recipe, seed
+        self._probe = Probe(store, network.generators)
+        self._train_rows = evenly(store.rows("train"), 2 * TREE_POINTS)
+        self._rows = _in_blocks(store.rows("validation"), _MOST_HELD_OUT)
+        self._train = self._probe.read(self._train_rows)
+        self.held_out, self.labels = self._probe.read(self._rows), store.labels[self._rows]
 
-    network: FusionNetwork
-    store: WindowStore
-    train_rows: Ints
-    rows: Ints
-    train: Readings
-    held_out: Readings
-    seed: int
+    def as_published(self) -> FusionModel:
+        noisy = self._probe.read(self._rows, add_noise)
+        tree, limits, settings = published_limits(self._train, self.held_out, noisy)
+        model = self._model(most_doc=1.0).with_sensor_settings(limits)
+        model = replace(model, arrays={**model.arrays, **tree})
+        model = model.with_settings(**settings, reconstruct=model.calibration.finds_damage)
+        # Its probabilities are not calibrated, so only the labels can be scored.
+        return choose(model, "rho", (0.25, 0.5, 0.75, 1.0), self._trials(noisy).accuracy)
 
-    def trials(self, faulty: Readings) -> Trials:
-        labels = self.store.labels[self.rows]
-        return Trials(self.store.rig, self.held_out, faulty, labels, self.seed)
+    def as_concatenation(self) -> FusionModel:
+        model = self._model().with_settings(fused_weight=0.0, joint_weight=1.0)
+        score = self._trials(self.held_out).log_likelihood
+        return choose(model, "joint_weight", _POOLING_WEIGHTS, score)
+
+    def as_default(self) -> FusionModel:
+        store, classes = self._store, len(self._store.rig.classes)
+        generators = [
+            with_misfit(cast(Generator, generator), store, sensor, self._train_rows, self._rows)
+            for sensor, generator in enumerate(self._network.generators)
+        ]
+        self._probe = Probe(store, generators, misfits=classes)
+        self.held_out = self._probe.read(self._rows)
+        model = self._model().with_settings(diagnoses=len(DIAGNOSES), scene_memory=SCENE_MEMORY)
+        raw = sensor_probabilities(model.arrays, self.held_out.hidden)
+        arrays = classifier_arrays(self._network, _temperatures(raw, self.held_out, self.labels))
+        model = self._with_damage_limits(replace(model, arrays=arrays))
+
+        trials = self._trials(self._probe.read(self._rows, lambda *both: break_all(*both)[0]))
+        model = choose(
+            model, "joint_weight", [_JOINT_WEIGHT], trials.accuracy, clear_gain=_JOINT_GAIN
+        )
+        if not model.calibration.joint_weight:
+            kept = {name: one for name, one in model.arrays.items() if "joint_" not in name}
+            model = replace(model, arrays=kept)
+        model = choose(model, "fused_weight", _POOLING_WEIGHTS, trials.log_likelihood)
+        limit = novelty_limit(Decider(model).weigh(self.held_out).novelty)
+        rows = _in_blocks(store.all_rows("validation"), _MOST_FOR_EVENTS)
+        return with_event_limits(
+            model.with_settings(novelty_limit=limit), self._probe.read(rows), store.overlaps[rows]
+        )
+
+    def _with_damage_limits(self, model: FusionModel) -> FusionModel:
+        """A healthy signal need not be of any class, so unlabelled and turned windows count."""
+        probe, store = self._probe, self._store
+        rows = evenly(store.all_rows("train"), TREE_POINTS)
+        unseen = _in_blocks(store.all_rows("validation"), _MOST_HELD_OUT)
+
+        def any_way(windows: Tensor, view: View) -> Tensor:
+            return either(windows, either(vary(windows, view), turn(windows, view)), 1 / 3)
+
+        labelled = store.labels != UNLABELLED
+        trees, limits = default_limits(
+            probe.read(rows, any_way), labelled[rows], probe.read(unseen), labelled[unseen]
+        )
+        return replace(model, arrays={**model.arrays, **trees}).with_sensor_settings(limits)
+
+    def _trials(self, faulty: Readings) -> Trials:
+        return Trials(self.held_out, faulty, self.labels, self._seed)
+
+    def _model(self, most_doc: float = MOST_DOC) -> FusionModel:
+        """The networks, exported, with no limits or choices yet."""
+        store, recipe = self._store, self._recipe
+        arrays = classifier_arrays(self._network, np.ones(len(store.layouts)))
+        reports = sensor_probabilities(arrays, self._train.hidden)
+        present = self._train.status == OK
+        right = (reports.argmax(2) == store.labels[self._train_rows, None]) & present
+        accuracies = (right.sum(0) / present.sum(0).clip(min=1)).tolist()
+        sensors, graphs = {}, {}
+        for index, name in enumerate(store.rig.sensors):
+            generator = self._probe.generators[index]
+            usable = np.flatnonzero(store.present[:, index] & (store.labels != UNLABELLED))
+            examples = np.array(store.values[index][evenly(usable, 4)])
+            graphs[name] = export_generator(generator, examples)
+            sensors[name] = SensorCalibration(
+                layout=store.layouts[index],
+                signature_size=generator(torch.from_numpy(examples))[1].shape[1],
+                train_accuracy=accuracies[index],
+                doc=min(accuracies[index], most_doc),
+                usual_coverage=float(np.quantile(store.coverage[usable, index], 0.1)),
+            )
+        calibration = Calibration(
+            recipe=recipe.name,
+            as_published=recipe.as_published,
+            finds_damage=bool(recipe.adversary),
+            hidden_size=recipe.hidden,
+            sensors=sensors,
+        )
+        return FusionModel("", store.rig, calibration, graphs, arrays, {})
 
 
-def _as_published(model: FusionModel, evidence: _Evidence) -> FusionModel:
-    noisy = read(evidence.network, evidence.store, evidence.rows, add_noise)
-    tree, limits, settings = published_limits(evidence.train, evidence.held_out, noisy)
-    model = replace(model, arrays={**model.arrays, **tree}).with_sensor_settings(limits)
-    model = model.with_settings(**settings, reconstruct=model.calibration.finds_damage)
-    # Its probabilities are not calibrated, so only the labels can be scored.
-    return choose(model, "rho", evidence.trials(noisy).accuracy)
-
-
-def _as_joint(model: FusionModel, evidence: _Evidence) -> FusionModel:
-    model = _with_bounded_doc(model).with_settings(fused_weight=0.0, joint_weight=1.0)
-    return choose(model, "joint_weight", evidence.trials(evidence.held_out).log_likelihood)
-
-
-def _as_default(model: FusionModel, evidence: _Evidence) -> FusionModel:
-    network, store, train_rows, rows, train, held_out, _ = evidence
-    raw = sensor_probabilities(model.arrays, held_out.hidden)
-    arrays = classifier_arrays(network, _temperatures(raw, held_out, store.labels[rows]))
-    faulty, _ = read_faulty(network, store, rows)
-    copies = [read_faulty(network, store, train_rows) for _ in range(_FAULTY_COPIES)]
-    check = fit_cross_check([train, read(network, store, train_rows, vary)], copies)
-    arrays |= where_useful(check, held_out, faulty)
-    trees, limits = default_limits(arrays, train, copies[0][0], held_out, faulty)
-    model = replace(_with_bounded_doc(model), arrays=arrays | trees).with_sensor_settings(limits)
-    model = model.with_settings(**_FIRST_GUESS)
-    trials = evidence.trials(faulty)
-    for key in CHOICES:
-        # Coupling is slow with many sensors, and more of it will not do better.
-        model = choose(model, key, trials.log_likelihood, climb=key == "rho")
-    return with_dissent_limits(steadiest(model, trials), held_out)
-
-
-def _with_bounded_doc(model: FusionModel) -> FusionModel:
-    sensors = model.calibration.sensors.values()
-    return model.with_sensor_settings([{"doc": min(one.doc, _MOST_DOC)} for one in sensors])
-
-
-def _accuracies(probabilities: Floats, readings: Readings, labels: Ints) -> list[float]:
-    present = readings.status == OK
-    right = (probabilities.argmax(2) == labels[:, None]) & present
-    return (right.sum(0) / present.sum(0).clip(min=1)).tolist()
+def _in_blocks(rows: Ints, most: int) -> Ints:
+    """About `most` of the rows at the most, in unbroken blocks that are spread over them all."""
+    return rows[np.arange(len(rows)) // 100 % -(-len(rows) // most) == 0]
 
 
 def _temperatures(probabilities: Floats, readings: Readings, labels: Ints) -> Floats:
-    def surprise(temperature: float, logits: Floats, truth: Ints) -> float:
+    def cross_entropy(temperature: float, logits: Floats, truth: Ints) -> float:
         return -log_softmax(logits / temperature, axis=1)[np.arange(len(truth)), truth].mean()
 
     temperatures = np.ones(probabilities.shape[1])
     for index, present in enumerate((readings.status == OK).T):
         if present.any():
             data = np.log(probabilities[present, index] + 1e-30), labels[present]
-            temperatures[index] = minimize_scalar(surprise, bounds=(0.7, 4), args=data).x
+            temperatures[index] = minimize_scalar(cross_entropy, bounds=(0.7, 4), args=data).x
     return temperatures

@@ -1,6 +1,5 @@
 """Builds the clustering trees once, and sets each sensor's limits on held-out healthy windows."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,13 +7,10 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.metrics import roc_curve
 
 from fusion_node.health.clusters import Clusters
-from fusion_node.health.detector import DIAGNOSES, describe, diagnose, fault_log_odds
+from fusion_node.health.detector import DIAGNOSES, cluster_points, fault_log_odds
 from fusion_node.health.published_rule import squared_distances
-from fusion_node.health.tracking import Tracker
-from fusion_node.hidden_space.classifiers import sensor_probabilities
 from fusion_node.hidden_space.readings import OK, Readings
-from fusion_node.model import FusionModel
-from vedette_core.arrays import Array, Floats
+from vedette_core.arrays import Array, Bools, Floats
 from vedette_training.fusion.calibration.probing import mix
 from vedette_training.fusion.fitting.batches import evenly
 
@@ -25,8 +21,6 @@ TREE_POINTS = 1500
 _HEALTHY_QUANTILE = 0.995
 _DISTANCE_MARGIN = 1.4
 _LOG_ODDS_MARGIN, _LEAST_LOG_ODDS, _MOST_LOG_ODDS = 0.25, 1.0, 5.0
-# A healthy sensor may misread one person or place for a whole recording, which validation misses.
-_DISSENT_MARGIN, _LEAST_DISSENT, _NO_LIMIT = 1.2, 24.0, 1e3
 
 Limits = list[dict[str, float]]
 
@@ -51,68 +45,40 @@ def _high(values: Floats, readings: Readings, quantile: float = _HEALTHY_QUANTIL
     return np.array([np.quantile(one, quantile) for one in _by_sensor(values, readings)])
 
 
-def _fault_log_odds(networks: Mapping[str, Array], readings: Readings) -> Floats:
-    return fault_log_odds(diagnose(networks, readings.signature, readings.status == OK))
-
-
-def diagnosis_limits(networks: Mapping[str, Array], held_out: Readings) -> Floats:
-    usual = _high(_fault_log_odds(networks, held_out), held_out)
-    return np.clip(usual + _LOG_ODDS_MARGIN, _LEAST_LOG_ODDS, _MOST_LOG_ODDS)
-
-
-def share_diagnosed(networks: Mapping[str, Array], held_out: Readings, faulty: Readings) -> Floats:
-    """For each sensor, the share of its faults that pass its limit while most peers are healthy."""
-    limits, present = diagnosis_limits(networks, held_out), held_out.status == OK
-    turns = np.indices(present.shape).sum(0) % 4
-    found = np.zeros(present.shape, np.bool_)
-    for turn in range(4):
-        broken = turns == turn
-        found |= broken & (_fault_log_odds(networks, mix(held_out, faulty, broken)) > limits)
-    return (found & present).sum(0) / present.sum(0).clip(min=1)
+def _fault_log_odds(readings: Readings) -> Floats:
+    return fault_log_odds(readings.signature[..., : len(DIAGNOSES)])
 
 
 def default_limits(
-    networks: Mapping[str, Array],
-    healthy: Readings,
-    faulty: Readings,
-    held_out: Readings,
-    held_out_faulty: Readings,
+    train: Readings, train_labelled: Bools, held_out: Readings, held_out_labelled: Bools
 ) -> tuple[dict[str, Array], Limits]:
-    """`healthy` and `faulty` are training windows."""
+    """The clusters of training windows, and each sensor's limits from held-out ones.
+
+    A stretch may be unlabelled because a sensor was broken in it, so a window that has no label
+    counts only where the diagnosis finds it healthy.
+    """
+
+    def healthy_part(readings: Readings, labelled: Bools, limit: Floats | float) -> Readings:
+        broken = (_fault_log_odds(readings) > limit) & ~labelled[:, None]
+        return mix(readings, readings, broken, broken)
+
+    unseen = healthy_part(held_out, held_out_labelled, _MOST_LOG_ODDS)
+    usual = _high(_fault_log_odds(unseen), unseen)
+    limit = np.clip(usual + _LOG_ODDS_MARGIN, _LEAST_LOG_ODDS, _MOST_LOG_ODDS)
+    healthy = healthy_part(train, train_labelled, limit)
     statistics = _by_sensor(healthy.signature[..., len(DIAGNOSES) :], healthy)
     spreads = np.array([one.std(0) for one in statistics])
     counts = (spreads > 0).sum(1, keepdims=True).clip(min=1)
     scale = (1 / np.maximum(spreads, 0.1) / np.sqrt(counts)).astype(np.float32)
-
-    def points(readings: Readings) -> Floats:
-        return describe(readings.hidden, readings.signature, scale)
-
-    arrays = {"statistic_scale": scale}
-    for name, readings in (("healthy_clusters", healthy), ("faulty_clusters", faulty)):
-        centres = [cluster_centres(one) for one in _by_sensor(points(readings), readings)]
-        arrays[name] = np.array(centres, np.float32)
-
-    distances = Clusters(arrays["healthy_clusters"]).distance(points(held_out))
-    to_faulty = Clusters(arrays["faulty_clusters"]).distance(points(held_out_faulty))
-    limits = {
-        "faulty_distance_limit": np.maximum(_high(to_faulty, held_out, 0.98), 0.1),
-        "distance_limit": np.maximum(_high(distances, held_out) * _DISTANCE_MARGIN, 0.1),
-        "diagnosis_limit": diagnosis_limits(networks, held_out),
-        "dissent_limit": np.full(len(scale), _NO_LIMIT),
-    }
-    columns = np.array(list(limits.values())).T.tolist()
-    return arrays, [dict(zip(limits, column, strict=True)) for column in columns]
-
-
-def with_dissent_limits(model: FusionModel, held_out: Readings) -> FusionModel:
-    """These come last, since dissent depends on the model's other settings."""
-    _, dissent = Tracker(model).follow(
-        sensor_probabilities(model.arrays, held_out.hidden),
-        (held_out.status == OK) * 1.0,
-        held_out.fresh,
-    )
-    limits = np.maximum(_high(dissent, held_out) * _DISSENT_MARGIN, _LEAST_DISSENT).tolist()
-    return model.with_sensor_settings([{"dissent_limit": limit} for limit in limits])
+    points = _by_sensor(cluster_points(healthy.hidden, healthy.signature, scale), healthy)
+    centres = np.array([cluster_centres(one) for one in points], np.float32)
+    distances = Clusters(centres).distance(cluster_points(unseen.hidden, unseen.signature, scale))
+    farthest = np.maximum(_high(distances, unseen) * _DISTANCE_MARGIN, 0.1)
+    limits = [
+        {"distance_limit": distance, "diagnosis_limit": log_odds}
+        for distance, log_odds in zip(farthest.tolist(), limit.tolist(), strict=True)
+    ]
+    return {"statistic_scale": scale, "healthy_clusters": centres}, limits
 
 
 def published_limits(

@@ -1,58 +1,52 @@
 """What a trained network makes of stored windows, in the form that the fusion node reads."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from fusion_node.hidden_space.readings import OK, STATES, Readings
 from vedette_core.arrays import Bools, Ints
 from vedette_training.fusion.data.store import WindowStore
-from vedette_training.fusion.fitting.augment import break_all, vary
 from vedette_training.fusion.fitting.batches import in_batches
-from vedette_training.fusion.networks.modules import FusionNetwork
 from vedette_training.fusion.networks.views import View
 
 _STALE = STATES.index("stale")
 
 
-@torch.no_grad()
-def read(
-    network: FusionNetwork,
-    store: WindowStore,
-    rows: Ints,
-    change: Callable[[Tensor, View], Tensor] = lambda windows, view: windows,
-) -> Readings:
-    """Readings for `rows`, after `change` has acted on each sensor's windows."""
-    network.eval()
-    hidden, signature = [], []
-    for batch in in_batches(store, rows, 128, next(network.parameters()).device):
-        pairs = zip(batch.windows, network.generators, strict=True)
-        estimates, signatures = network([change(values, maker.view) for values, maker in pairs])
-        longest = max(one.shape[1] for one in signatures)
-        padded = [torch.nn.functional.pad(one, (0, longest - one.shape[1])) for one in signatures]
-        hidden.append(estimates.cpu().numpy())
-        signature.append(torch.stack(padded, 1).cpu().numpy())
-    fresh = np.diff(store.runs[rows], prepend=-1) != 0
-    status = np.where(store.present[rows], OK, _STALE)
-    return Readings(
-        fresh, status, store.coverage[rows], np.concatenate(hidden), np.concatenate(signature)
-    )
+@dataclass(frozen=True)
+class Probe:
+    """A generator for each of a store's sensors. Their signatures open with `misfits` values."""
 
+    store: WindowStore
+    generators: Sequence[Any]
+    misfits: int = 0
 
-def read_faulty(network: FusionNetwork, store: WindowStore, rows: Ints) -> tuple[Readings, Ints]:
-    """Readings with a fault in every window, and the (windows, sensors) diagnoses."""
-    kinds: dict[View, list[Tensor]] = {}
-
-    def spoil(windows: Tensor, view: View) -> Tensor:
-        faulty, diagnoses = break_all(vary(windows, view), view)
-        kinds.setdefault(view, []).append(diagnoses)
-        return faulty
-
-    readings = read(network, store, rows, spoil)
-    return readings, torch.stack([torch.cat(parts) for parts in kinds.values()], 1).numpy()
+    @torch.no_grad()
+    def read(
+        self, rows: Ints, change: Callable[[Tensor, View], Tensor] = lambda windows, view: windows
+    ) -> Readings:
+        """Readings for `rows`, after `change` has acted on each sensor's windows."""
+        store, hidden, parts = self.store, [], []
+        for batch in in_batches(store, rows, 128, torch.device("cpu")):
+            pairs = zip(self.generators, batch.windows, strict=True)
+            estimates, signatures = zip(
+                *(make(change(values, make.view)) for make, values in pairs), strict=True
+            )
+            longest = max(one.shape[1] for one in signatures)
+            padded = [pad(one, (0, longest - one.shape[1])) for one in signatures]
+            hidden.append(torch.stack(estimates, 1).numpy())
+            parts.append(torch.stack(padded, 1).numpy())
+        misfit, signature = np.split(np.concatenate(parts), [self.misfits], 2)
+        fresh = (np.diff(store.runs[rows], prepend=-1) != 0) | (np.diff(rows, prepend=-1) != 1)
+        status = np.where(store.present[rows], OK, _STALE)
+        return Readings(
+            fresh, status, store.coverage[rows], np.concatenate(hidden), signature, misfit
+        )
 
 
 def mix(
@@ -64,4 +58,5 @@ def mix(
         status=np.where(missing, _STALE, healthy.status),
         hidden=np.where(broken[..., None], faulty.hidden, healthy.hidden),
         signature=np.where(broken[..., None], faulty.signature, healthy.signature),
+        misfit=np.where(broken[..., None], faulty.misfit, healthy.misfit),
     )

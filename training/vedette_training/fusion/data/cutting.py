@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -13,12 +13,12 @@ from fusion_node.offline.rig_windows import RigWindows
 from fusion_node.windowing.windows import Window
 from vedette_core.bags import Bag
 from vedette_core.bags.fingerprint import fingerprint
-from vedette_core.config.rig import Rig
+from vedette_core.config.rig import Rig, Sensor
 from vedette_core.datasets.labels import LabelIndex, LabelRow
 from vedette_core.errors import MessageError, VedetteError
-from vedette_core.messages.samples import sample_reader
+from vedette_core.messages.samples import sample_reader, vector_channels
 from vedette_core.units import SECOND, to_ns
-from vedette_training.fusion.data.store import WindowStore, map_values
+from vedette_training.fusion.data.store import UNLABELLED, Mount, WindowStore, map_values
 
 _EXAMPLES = 25
 
@@ -48,12 +48,36 @@ def find_layout(rig: Rig, name: str, bags: Sequence[Path]) -> Layout:
     raise VedetteError(f"sensors.{name}: {problem}")
 
 
+def find_mount(sensor: Sensor, bags: Sequence[Path]) -> Mount:
+    """The vectors in a sensor's first message that has its fields."""
+    for path in bags:
+        with Bag(path) as bag:
+            for _, _, message in bag.messages([sensor.bag_topic]):
+                with suppress(MessageError):
+                    return Mount(vector_channels(sensor, message), sensor.mount_tolerance)
+    return Mount([], sensor.mount_tolerance)
+
+
+def _classes_of(rig: Rig, index: LabelIndex, end: int) -> tuple[int, list[bool]]:
+    """A window's class, if it begins and ends in it and meets no other; and those that it meets."""
+    begin = end - to_ns(rig.window)
+    met = index.overlapping(begin, end)
+    overlaps = [name in met for name in rig.classes]
+    inside = index.overlapping(begin, begin + 1) and index.overlapping(end - 1, end)
+    return overlaps.index(True) if inside and len(met) == 1 else UNLABELLED, overlaps
+
+
 def cut_windows(
     rig: Rig, rows: Sequence[LabelRow], scratch: Path, progress: Callable[[int, int], None]
 ) -> WindowStore:
-    """Windows that lie inside a label and have a working sensor. Test bags are not read."""
+    """Windows that have a working sensor. Test bags are not read.
+
+    Those outside the labels are kept too, unless their bag has rows in several splits.
+    """
     by_bag = defaultdict(list)
+    splits = defaultdict(set)
     for row in rows:
+        splits[row.bag].add(row.split)
         if row.split != "test":
             by_bag[row.bag].append(row)
     if not by_bag:
@@ -61,6 +85,7 @@ def cut_windows(
     layouts = {name: find_layout(rig, name, list(by_bag)) for name in rig.sensors}
     blanks = [np.zeros(layout.shape, np.float32) for layout in layouts.values()]
     kept: list[LabelRow] = []
+    labels, overlaps = [], []
     present, coverage, runs, notes = [], [], [], []
     stretches: dict[str, dict[str, list[tuple[float, float]]]] = {}
     run = 0
@@ -78,12 +103,13 @@ def cut_windows(
                 for frame in windows.frames(bag.messages(windows.topics.keys() & bag.topics)):
                     end = frame.log_time_ns
                     label = index.find(end - to_ns(rig.window), end)
-                    if label is None:
+                    if label:
+                        labelled[label] += 1
+                    elif len(splits[path]) > 1:
                         continue
-                    labelled[label] += 1
                     usable = [estimate.status == "ok" for estimate in frame.estimates]
                     for estimate in frame.estimates:
-                        if estimate.status != "ok":
+                        if label and estimate.status != "ok":
                             unusable[estimate.sensor, estimate.status].append(estimate.reason)
                     if not any(usable):
                         continue
@@ -92,7 +118,10 @@ def cut_windows(
                         file.write((blank if values is None else values).tobytes())
                     run += frame.stamp_ns - last_end != rig.hop_ns
                     last_end = frame.stamp_ns
-                    kept.append(label)
+                    kept.append(label or bag_rows[0])
+                    own, touched = _classes_of(rig, index, end)
+                    labels.append(own)
+                    overlaps.append(touched)
                     runs.append(run)
                     present.append(usable)
                     coverage.append([estimate.coverage for estimate in frame.estimates])
@@ -112,16 +141,18 @@ def cut_windows(
                 f"{path}: {name} is {status} in {len(why)} of {labelled.total()} windows: {why[-1]}"
                 for (name, status), why in unusable.items()
             ]
-        if not kept:
+        if max(labels, default=UNLABELLED) == UNLABELLED:
             raise VedetteError(f"no usable window to train on: {notes[0]}")
         maps = [map_values(*pair) for pair in zip(files, layouts.values(), strict=True)]
     return WindowStore(
         rig=rig,
         layouts=list(layouts.values()),
+        mounts=[find_mount(sensor, list(by_bag)) for sensor in rig.sensors.values()],
         values=maps,
         present=np.array(present),
         coverage=np.array(coverage, np.float32),
-        labels=np.array([rig.classes.index(row.label) for row in kept]),
+        labels=np.array(labels),
+        overlaps=np.array(overlaps),
         splits=np.array([row.split for row in kept]),
         groups=np.array([row.group for row in kept]),
         runs=np.array(runs),

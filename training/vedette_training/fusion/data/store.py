@@ -1,7 +1,7 @@
 """Labelled windows on disk, so that training data may be larger than memory."""
 
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -9,22 +9,34 @@ from fusion_node.front_ends.layout import Layout
 from vedette_core.arrays import Array, Bools, Floats, Ints
 from vedette_core.config.rig import Rig
 
+UNLABELLED = -1
+
+
+class Mount(NamedTuple):
+    """The channels (x, y, z) of a sensor's vectors, and the degrees by which they may turn."""
+
+    vectors: list[list[int]]
+    tolerance: float
+
 
 @dataclass
 class WindowStore:
     """Row n of every array is one window, in order of bag and time.
 
     `values` holds a memory map for each sensor, zero where `present[n, sensor]` is false.
+    A window that lies inside no label is UNLABELLED; `overlaps[n]` marks the classes it touches.
     `runs` numbers the unbroken stretches of windows, and `notes` says what was unusable.
     `stretches[split][fingerprint]` lists the labelled (start, end) of a bag that gave windows.
     """
 
     rig: Rig
     layouts: list[Layout]
+    mounts: list[Mount]
     values: list[Floats]
     present: Bools
     coverage: Floats
     labels: Ints
+    overlaps: Bools
     splits: Array
     groups: Array
     runs: Ints
@@ -32,6 +44,11 @@ class WindowStore:
     stretches: dict[str, dict[str, list[tuple[float, float]]]]
 
     def rows(self, split: str) -> Ints:
+        """The split's labelled windows."""
+        return np.flatnonzero((self.splits == split) & (self.labels != UNLABELLED))
+
+    def all_rows(self, split: str) -> Ints:
+        """The split's windows, with or without a label."""
         return np.flatnonzero(self.splits == split)
 
 

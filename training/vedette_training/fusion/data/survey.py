@@ -28,7 +28,7 @@ def hold_out_if_needed(store: WindowStore) -> list[str]:
         return []
     overlap = round(store.rig.window / store.rig.hop)
     store.splits = store.splits.astype(object)
-    for label in np.unique(store.labels):
+    for label in range(len(store.rig.classes)):
         rows = np.flatnonzero(store.labels == label)
         first = len(rows) - round(len(rows) * _HELD_OUT_SHARE)
         if first > overlap and first < len(rows):

@@ -45,7 +45,8 @@ def evenly(rows: Ints, most: int) -> Ints:
 def make_views(store: WindowStore) -> list[View]:
     views = []
     train = store.rows("train")
-    for layout, values, present in zip(store.layouts, store.values, store.present.T, strict=True):
+    sensors = zip(store.layouts, store.values, store.present.T, store.mounts, strict=True)
+    for layout, values, present, mount in sensors:
         count = min(_STATISTICS_WINDOWS, _STATISTICS_VALUES // values[0].size)
         sample = values[evenly(train[present[train]], count)].astype(np.float64)
         if layout.kind == "image":
@@ -56,5 +57,7 @@ def make_views(store: WindowStore) -> list[View]:
             variance += (sample[:, :, 1:] ** 2).mean((0, 2, 3)) / white_noise_power(layout)
         scale = np.sqrt(variance)
         scale = np.where(scale > 1e-6 * np.abs(centre), scale, np.maximum(np.abs(centre), 1))
-        views.append(make_view(layout, torch.tensor(centre).float(), torch.tensor(scale).float()))
+        views.append(
+            make_view(layout, torch.tensor(centre).float(), torch.tensor(scale).float(), mount)
+        )
     return views

@@ -15,7 +15,8 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from vedette_core.arrays import Ints
 from vedette_core.errors import VedetteError
 from vedette_training.fusion.data.store import WindowStore
-from vedette_training.fusion.fitting.batches import evenly, in_batches, make_views
+from vedette_training.fusion.fitting.batches import evenly, in_batches, load_batch, make_views
+from vedette_training.fusion.fitting.sampling import Sampler
 from vedette_training.fusion.fitting.steps import JointStepper, PublishedStepper
 from vedette_training.fusion.networks import losses
 from vedette_training.fusion.networks.modules import FusionNetwork, Generator
@@ -26,7 +27,8 @@ EPOCH_WINDOWS = 4096
 # Small sets are passed over several times in an epoch, to get as many updates as they need.
 _FEWEST_BATCHES = 16
 _WATCHED_WINDOWS = 1024
-_USEFUL_GAIN = 0.02
+# Convolutions are kept where they remove this share of the errors.
+_USEFUL_GAIN = 0.08
 _AVERAGE_EVERY = 4
 
 
@@ -77,6 +79,7 @@ def fit(
     torch.manual_seed(seed)
     random = np.random.default_rng(seed)
     train = store.rows("train")
+    sampler = Sampler(store, recipe, random)
     network = FusionNetwork(make_views(store), len(store.rig.classes), recipe).to(device)
     batches = max(_FEWEST_BATCHES, min(len(train), EPOCH_WINDOWS) // recipe.batch)
     stepper = (
@@ -95,11 +98,12 @@ def fit(
     fitted, best_score = Fitted(network), -np.inf
     for epoch in range(1, recipe.epochs + 1):
         network.train()
-        rows = _draw(store, batches * recipe.batch, random, balanced=recipe.balanced)
-        for index, batch in enumerate(in_batches(store, rows, recipe.batch, device)):
+        rows = sampler.draw(batches * recipe.batch)
+        for index, part in enumerate(np.split(rows, batches)):
             for generator in on_trial:
                 generator.convolves = random.random() < 0.5
-            stepper.step(batch)
+            if (errors := stepper.step(load_batch(store, part, device))) is not None:
+                sampler.note(part, errors.cpu().numpy())
             if average is not None and index % _AVERAGE_EVERY == 0:
                 average.update_parameters(network)
         if epoch == trial_epochs:
@@ -121,22 +125,6 @@ def fit(
     return fitted
 
 
-def _draw(store: WindowStore, count: int, random: np.random.Generator, *, balanced: bool) -> Ints:
-    """An epoch's rows. When `balanced`, classes are equally common and long runs count less.
-
-    Fusion multiplies the sensors' probabilities, and with them any leaning to a common class.
-    """
-    rows = store.rows("train")
-    if not balanced:
-        return np.resize(random.permutation(rows), count)
-    runs, labels = store.runs[rows], store.labels[rows]
-    weights = np.bincount(runs)[runs] ** -0.5
-    weights /= np.bincount(labels, weights)[labels]
-    # Evenly spaced draws repeat fewer windows than independent ones.
-    marks = (np.arange(count) + random.random()) / count * weights.sum()
-    return random.permutation(rows[np.searchsorted(weights.cumsum()[:-1], marks)])
-
-
 def _running_average(network: FusionNetwork, batches: int) -> AveragedModel:
     """The weights of the last three epochs or so, which vary far less than any one step's."""
     decay = 1 - _AVERAGE_EVERY / (3 * batches)
@@ -147,15 +135,15 @@ def _keep_useful_convolutions(
     network: FusionNetwork, store: WindowStore, on_trial: list[Generator]
 ) -> None:
     """Convolutions see a signal's shape, but with few runs they mostly learn the runs by heart."""
-    rows = evenly(store.rows("validation"), _WATCHED_WINDOWS)
-    accuracies = []
+    rows = evenly(store.rows("validation"), EPOCH_WINDOWS)
+    errors = []
     for convolves in (False, True):
         for generator in on_trial:
             generator.convolves = convolves
-        accuracies.append(run_network(network, store, rows).accuracies())
-    gains = (accuracies[1] - accuracies[0]).tolist()
+        errors.append(1 - run_network(network, store, rows).accuracies())
+    useful = (errors[1] < (1 - _USEFUL_GAIN) * errors[0]).tolist()
     for generator in on_trial:
-        generator.convolves = gains[network.generators.index(generator)] > _USEFUL_GAIN
+        generator.convolves = useful[network.generators.index(generator)]
 
 
 @torch.no_grad()

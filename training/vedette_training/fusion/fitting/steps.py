@@ -5,8 +5,11 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from fusion_node.health.detector import DIAGNOSES
-from vedette_training.fusion.fitting.augment import break_some, vary
+from fusion_node.health.rule import Cause
+from vedette_training.fusion.data.store import UNLABELLED
 from vedette_training.fusion.fitting.batches import Batch
+from vedette_training.fusion.fitting.faults import break_some
+from vedette_training.fusion.fitting.variety import turn, vary
 from vedette_training.fusion.networks import losses
 from vedette_training.fusion.networks.modules import FusionNetwork
 from vedette_training.fusion.recipes import Recipe
@@ -20,7 +23,8 @@ class Stepper:
         self.network, self.recipe = network, recipe
         self._critic_optimiser = torch.optim.RMSprop(network.critic.parameters(), _CRITIC_RATE)
 
-    def step(self, batch: Batch) -> None:
+    def step(self, batch: Batch) -> Tensor | None:
+        """Update the network. Gives each window's chance of a wrong class, where that is known."""
         raise NotImplementedError
 
     def _update_critic(self, hidden: Tensor, present: Tensor) -> None:
@@ -82,34 +86,44 @@ class JointStepper(Stepper):
             self._optimiser, recipe.learning_rate, total_steps + 1, pct_start=0.15
         )
 
-    def step(self, batch: Batch) -> None:
+    def step(self, batch: Batch) -> Tensor:
         network, recipe, present = self.network, self.recipe, batch.present
-        changed = [
-            break_some(vary(windows, generator.view), generator.view, recipe.faulty_share)
-            for generator, windows in zip(network.generators, batch.windows, strict=True)
-        ]
+        # Turned any way, a signal is still healthy, though it may no longer be of its class.
+        turned = round(len(present) * recipe.unlabelled_share / 2)
+        labelled = batch.labels != UNLABELLED
+        labelled[:turned] = False
+        changed = []
+        for generator, windows in zip(network.generators, batch.windows, strict=True):
+            view = generator.view
+            windows = torch.cat([turn(windows[:turned], view), windows[turned:]])
+            changed.append(break_some(vary(windows, view), view, recipe.faulty_share))
         diagnoses = torch.stack([kinds for _, kinds in changed], 1)
-        healthy = present * (diagnoses == 0)
+        healthy = present * (diagnoses == 0) * labelled[:, None]
+        flat = diagnoses == DIAGNOSES.index(Cause.FLAT)
         hidden, signatures = network([windows for windows, _ in changed])
         self._update_critic(hidden, healthy)
 
         # A recipe with no classifier loss still trains the classifiers, as probes.
         logits = network.logits(hidden if recipe.classifiers else hidden.detach())
-        labels = batch.labels[:, None].expand_as(present)
-        own = losses.classification(logits, labels, present, _SMOOTHING)
+        labels = batch.labels.clamp(min=0)
+        telling = present * ~flat * labelled[:, None]
+        own = losses.classification(logits, labels[:, None].expand_as(flat), telling, _SMOOTHING)
+        # A stuck value tells of the scene in which it stuck, so its report is to favour no class.
+        own = own - (logits.log_softmax(2).mean(2) * present * flat).sum() / len(present)
         loss = (recipe.classifiers or 1) * own + self._shared_space_loss(hidden, healthy)
         if recipe.diagnosis:
             logits = torch.stack([one[:, : len(DIAGNOSES)] for one in signatures], 1)
             loss = loss + recipe.diagnosis * losses.classification(logits, diagnoses, present)
-        if network.joint is not None:
-            kept = present * (torch.rand_like(present) >= recipe.missing_share)
-            logits = network.joint(hidden, kept)
-            joint = cross_entropy(logits, batch.labels, label_smoothing=_SMOOTHING)
-            loss = loss + recipe.joint * joint
+        assert network.joint is not None
+        kept = present * (torch.rand_like(present) >= recipe.missing_share)
+        logits = network.joint(hidden, kept * ~flat if recipe.diagnosis else kept)
+        joint = cross_entropy(logits[labelled], labels[labelled], label_smoothing=_SMOOTHING)
+        loss = loss + recipe.joint * joint
         self._optimiser.zero_grad()
         loss.backward()
         self._optimiser.step()
         self._schedule.step()
+        return 1 - logits.detach().softmax(1).gather(1, labels[:, None])[:, 0]
 
     def _shared_space_loss(self, hidden: Tensor, healthy: Tensor) -> Tensor:
         network, recipe = self.network, self.recipe

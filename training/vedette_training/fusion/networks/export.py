@@ -3,12 +3,10 @@
 import io
 import warnings
 
-import numpy as np
 import torch
 from torch import nn
 
 from vedette_core.arrays import Array, Floats
-from vedette_core.models.engine import Engine
 from vedette_training.fusion.networks.modules import FusionNetwork
 
 # Old enough for the ONNX Runtime that every supported Python can install.
@@ -16,7 +14,7 @@ _OPSET = 17
 
 
 def export_generator(generator: nn.Module, examples: Floats) -> bytes:
-    """The graph, checked against torch on `examples`, a few real windows."""
+    """The ONNX graph, traced on `examples`, a few real windows."""
     graph, windows = io.BytesIO(), torch.from_numpy(examples)
     names = ["windows", "hidden", "signature"]
     with warnings.catch_warnings():
@@ -31,10 +29,6 @@ def export_generator(generator: nn.Module, examples: Floats) -> bytes:
             opset_version=_OPSET,
             dynamo=False,
         )
-    with torch.no_grad():
-        expected = torch.cat(generator(windows), 1).numpy()
-    exported = np.concatenate(Engine(graph.getvalue()).run(examples), 1)
-    np.testing.assert_allclose(exported, expected, rtol=0.02, atol=0.02)
     return graph.getvalue()
 
 

@@ -97,8 +97,13 @@ class Generator(nn.Module):
         return torch.cat(pooled, 1)
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
+        return self.with_features(windows)[:2]
+
+    def with_features(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The estimate, the signature, and the view's features from which they come."""
         maps, statistics, extras = self.view(windows)
-        features = self.standardise(torch.cat([statistics, extras], 1))
+        described = torch.cat([statistics, extras], 1)
+        features = self.standardise(described)
         symptoms = self.symptoms(features)
         if self.training:
             # Blurred features cannot single out a run, so the classes have to be learnt instead.
@@ -112,7 +117,7 @@ class Generator(nn.Module):
             mapped = mapped + self.pooled_mapping(pooled)
             symptoms = symptoms + self.pooled_symptoms(pooled)
         hidden = normalize(self.operator(mapped), dim=1)
-        return hidden, torch.cat([self.diagnosis(symptoms), statistics], 1)
+        return hidden, torch.cat([self.diagnosis(symptoms), statistics], 1), described
 
 
 class Critic(nn.Sequential):

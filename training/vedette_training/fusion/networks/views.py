@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from fusion_node.front_ends.layout import Layout
+from vedette_training.fusion.data.store import Mount
 
 # Statistics of sensors with more channels than this are averaged over neighbouring channels.
 _GROUPS = 12
@@ -48,9 +49,12 @@ class View(nn.Module):
     centre: Tensor
     scale: Tensor
     groups: Tensor
+    vectors: Tensor
 
-    def __init__(self, layout: Layout, centre: Tensor, scale: Tensor) -> None:
+    def __init__(self, layout: Layout, centre: Tensor, scale: Tensor, mount: Mount) -> None:
         super().__init__()
+        self.mount = mount
+        self.register_buffer("vectors", torch.tensor(mount.vectors).long().reshape(-1, 3))
         self.layout = layout
         self.register_buffer("centre", centre[:, None])
         self.register_buffer("scale", scale[:, None])
@@ -74,8 +78,8 @@ class SeriesView(View):
     fourier: Tensor
     ramp: Tensor
 
-    def __init__(self, layout: Layout, centre: Tensor, scale: Tensor) -> None:
-        super().__init__(layout, centre, scale)
+    def __init__(self, layout: Layout, centre: Tensor, scale: Tensor, mount: Mount) -> None:
+        super().__init__(layout, centre, scale, mount)
         frame = min(layout.shape[1], 64)
         phase = torch.outer(torch.arange(frame), torch.arange(1, frame // 2 + 2)) * 2 * math.pi
         taper = torch.hann_window(frame + 2, periodic=False)[1:-1, None]
@@ -88,6 +92,33 @@ class SeriesView(View):
         return ((windows - self.centre) / self.scale)[:, :, None]
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        by_channel = self._by_channel(windows)
+        if not len(self.vectors):
+            return by_channel
+        pairs = zip(by_channel, self._by_vector(windows), strict=True)
+        maps, statistics, extras = (torch.cat(pair, 1) for pair in pairs)
+        return maps, statistics, extras
+
+    def _by_vector(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """What no rotation changes: a vector's length, and its motion along and across its mean."""
+        channels = self.vectors[: _GROUPS // 3]
+        vectors = windows[:, channels] / self.scale[channels].square().mean(1, True).sqrt()
+        mean = vectors.mean(3, keepdim=True)
+        along = ((vectors - mean) * mean / (mean.square().sum(2, True) + 1e-4).sqrt()).sum(2)
+        across = ((vectors - mean).square().sum(2) - along.square()).clamp(min=_TINY**2).sqrt()
+        length = (vectors.square().sum(2) + _TINY**2).sqrt()
+        series = torch.cat([along, across, length], 1)
+        motion = series - series.mean(2, keepdim=True)
+        spread = _log_rms(motion, 2)
+        unit = motion / (spread.exp()[..., None] + 0.02)
+        skew, peakedness = (unit.pow(3).mean(2) / 2).tanh(), _log_rms(unit.square(), 2)
+        return (
+            unit[:, :, None],
+            torch.cat([spread, _log_rms(length, 2)], 1),
+            torch.cat([skew, peakedness, self._log_spectrum(motion).flatten(1)], 1),
+        )
+
+    def _by_channel(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         values = self.plain(windows)[:, :, 0]
         mean = values.mean(2, keepdim=True)
         motion, steps = values - mean, _steps(values, 2)
@@ -134,7 +165,7 @@ class SeriesView(View):
 
     def _log_spectrum(self, motion: Tensor) -> Tensor:
         """Welch's estimate, from two tilings of the window by frames."""
-        frame, (channels, length) = len(self.fourier), self.layout.shape
+        frame, channels, length = len(self.fourier), int(motion.shape[1]), self.layout.shape[1]
         count = length // frame
         offset = max(length - count * frame, 0)
         tilings = [motion[..., start : start + count * frame] for start in sorted({0, offset})]
@@ -214,6 +245,6 @@ class ImageView(View):
         return maps, statistics, _log_rms(steps, (2, 3)).mean(1, keepdim=True)
 
 
-def make_view(layout: Layout, centre: Tensor, scale: Tensor) -> View:
+def make_view(layout: Layout, centre: Tensor, scale: Tensor, mount: Mount) -> View:
     views = {"series": SeriesView, "spectrum": SpectrumView, "image": ImageView}
-    return views[layout.kind](layout, centre, scale)
+    return views[layout.kind](layout, centre, scale, mount)

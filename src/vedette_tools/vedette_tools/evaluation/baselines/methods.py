@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fusion_node.decision.decider import UNKNOWN, Decider, Verdicts
+from fusion_node.health.rule import FixedTrust
 from fusion_node.hidden_space.readings import OK, STATES, Readings
 from fusion_node.model import FusionModel
 from vedette_core.arrays import Bools, Floats, Ints
@@ -30,7 +31,7 @@ class Methods:
         model = models[VEDETTE]
         self.models, self.subspaces = models, subspaces
         self._deciders = {name: Decider(one) for name, one in models.items()}
-        self._oracle, self._fixed = Decider(model), Decider(model, adaptive=False)
+        self._oracle, self._fixed = Decider(model), Decider(model, FixedTrust(model))
         self._sensors = list(model.rig.sensors)
         calibration = model.calibration.sensors.values()
         # No sensor is certain, or it would veto all the others.

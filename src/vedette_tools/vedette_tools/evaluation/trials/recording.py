@@ -83,7 +83,7 @@ class Recording:
         self._tables = []
         for at, model in enumerate(networks.models):
             frames = [Frame(0, [one.estimates[at] for one in row], False) for row in table]
-            self._tables.append(Readings.from_frames(frames, model.calibration))
+            self._tables.append(Readings.from_frames(frames, model))
 
     def can_try(self, trial: Trial) -> bool:
         """False if one of the trial's sensors lacks the donor that its fault needs."""
@@ -103,6 +103,7 @@ class Recording:
                 table.coverage[at],
                 table.hidden[at],
                 table.signature[at],
+                table.misfit[at],
             )
             for table in self._tables
         ]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -74,7 +74,6 @@ def import_recordings(
 ) -> Summary:
     """Write a bag for each recording in `folder`, and one file of labels, to `out`."""
     description, rig = load_description(description_file)
-    _check_topics(description_file, description, rig)
     recordings = find_recordings(description, rig, folder)
     # A wrong split is found now, and not after every file has been read.
     with_splits(description_file, description, [_row(found, out) for found in recordings])
@@ -97,18 +96,6 @@ def import_recordings(
         write_labels(draft / LABELS, total.rows)
         claim_files(draft, out, (recording.bag for recording in recordings))
     return total
-
-
-def _check_topics(file: Path, description: Description, rig: Rig) -> None:
-    owners: dict[str, str] = {}
-    for name, source in description.sensors.items():
-        sensor = rig.sensors[name]
-        try:
-            if (owner := owners.setdefault(sensor.bag_topic, name)) != name:
-                raise MessageError(f"{owner!r} has the same topic; give each its own in the rig")
-            Encoder(sensor, len(source.columns), source.shape)
-        except VedetteError as error:
-            raise VedetteError(f"{file}: sensors.{name}: {error}") from None
 
 
 def _convert(description: Description, rig: Rig, out: Path, recording: Recording) -> Summary:
@@ -135,12 +122,15 @@ def _convert(description: Description, rig: Rig, out: Path, recording: Recording
             topic, type_name = topics[index]
             bag.write_raw(topic, type_name, time, messages[index])
     summary.messages, summary.seconds = len(messages), float(np.ptp(log_ns)) / SECOND
-    if recording.label is not None:
-        summary.rows = [_row(recording, out)]
-    for stream in streams:
-        if stream.source.label_column:
-            whole = _row(recording, out)
-            summary.rows, warnings = _column_rows(description, rig, stream, whole, log_ns.min())
+    whole = _row(recording, out)
+    summary.rows = [] if recording.label is None else [whole]
+    for file, sensor, source, table, stamps_ns, _ in streams:
+        if source.label_column:
+            seconds = np.maximum(0, np.maximum.accumulate(stamps_ns) - log_ns.min()) / SECOND
+            rows, warnings = find_stretches(file, source, table, seconds, 1 / sensor.rate, whole)
+            for row in rows:
+                label = class_for(row.label, description, rig, f"{file}, row {row.line}")
+                summary.rows.append(replace(row, label=label, line=0))
             summary.warnings += warnings
     return summary
 
@@ -213,17 +203,3 @@ def _stream_warnings(streams: list[_Stream]) -> Iterator[str]:
         if (rows := np.flatnonzero(np.isnan(stream.table.values).any(axis=1))).size:
             line = stream.table.lines[rows[0]]
             yield f"{stream.file} lacks values in {rows.size} rows, from row {line}; they are NaN"
-
-
-def _column_rows(
-    description: Description, rig: Rig, stream: _Stream, whole: LabelRow, start_ns: int
-) -> tuple[list[LabelRow], list[str]]:
-    seconds = np.maximum(0, np.maximum.accumulate(stream.stamps_ns) - start_ns) / SECOND
-    stretches, warnings = find_stretches(
-        stream.file, stream.source, stream.table, seconds, 1 / stream.sensor.rate
-    )
-    rows = []
-    for line, start, end, label in stretches:
-        name = class_for(label, description, rig, f"{stream.file}, row {line}")
-        rows.append(LabelRow(whole.bag, start, end, name, whole.group))
-    return rows, warnings

@@ -14,6 +14,7 @@ from vedette_core.datasets.splits import Split
 from vedette_core.errors import VedetteError
 from vedette_core.limits import MAX_CHANNELS
 from vedette_core.names import fold, suggest
+from vedette_tools.importing.encoding import Encoder
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 NO_TIME = "none"
@@ -130,20 +131,23 @@ def load_description(path: Path) -> tuple[Description, Rig]:
     """The import file and the rig that it names, checked against each other."""
     description = load_settings(path, Description)
     rig = load_rig(path.parent / description.rig)
+    owners: dict[str, str] = {}
     for name, source in description.sensors.items():
-        if name not in rig.sensors:
-            problem = f"the rig has no such sensor; {suggest(name, rig.sensors)}"
-        else:
-            problem = _mismatch(rig.sensors[name], source)
-        if problem:
-            raise VedetteError(f"{path}: sensors.{name}: {problem}")
+        try:
+            if not (sensor := rig.sensors.get(name)):
+                raise VedetteError(f"the rig has no such sensor; {suggest(name, rig.sensors)}")
+            _check_kind(sensor, source)
+            if (owner := owners.setdefault(sensor.bag_topic, name)) != name:
+                raise VedetteError(f"{owner!r} has the same topic; give each its own in the rig")
+            Encoder(sensor, len(source.columns), source.shape)
+        except VedetteError as error:
+            raise VedetteError(f"{path}: sensors.{name}: {error}") from None
     return description, rig
 
 
-def _mismatch(sensor: Sensor, source: Source) -> str:
+def _check_kind(sensor: Sensor, source: Source) -> None:
     if sensor.kind != "numbers" and sensor.type not in (IMAGE, SAMPLE_BLOCK):
         better = IMAGE if sensor.kind == "image" else SAMPLE_BLOCK
-        return f"a table cannot become a {sensor.type}; make it a {better} in the rig"
+        raise VedetteError(f"a table cannot become a {sensor.type}; make it a {better} in the rig")
     if (sensor.kind == "image") != (source.shape is not None):
-        return "an image needs `shape: [rows, columns]`, and other sensors take none"
-    return ""
+        raise VedetteError("an image needs `shape: [rows, columns]`, and other sensors take none")

@@ -1,24 +1,17 @@
 """A column of labels as stretches of time."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from vedette_core.arrays import Floats
+from vedette_core.datasets.labels import LabelRow
 from vedette_core.files.tables import row_error, rows_warning
 from vedette_core.names import fold
 from vedette_tools.importing.description import Source
 from vedette_tools.importing.table import Table
-
-
-class Stretch(NamedTuple):
-    """A label from `start` to `end`, in seconds of the bag. `line` is its first row's."""
-
-    line: int
-    start: float
-    end: float
-    label: str
 
 
 class _Run(NamedTuple):
@@ -28,9 +21,9 @@ class _Run(NamedTuple):
 
 
 def find_stretches(
-    file: Path, source: Source, table: Table, seconds: Floats, period: float
-) -> tuple[list[Stretch], list[str]]:
-    """A stretch for each run of equal labels, and warnings. `seconds` has each row's time."""
+    file: Path, source: Source, table: Table, seconds: Floats, period: float, whole: LabelRow
+) -> tuple[list[LabelRow], list[str]]:
+    """A part of `whole` for each run of equal labels, and warnings. `seconds` has the times."""
     cells = [cell.strip() for cell in table.labels]
     warnings = []
     empty_labels = source.empty_labels
@@ -45,13 +38,13 @@ def find_stretches(
             cells[index] = cells[index] or cells[index - 1]
     stretches, timeless = [], []
     for first, after, label in _runs(cells):
-        start, end = float(seconds[first]), float(seconds[after - 1])
+        line, start, end = table.lines[first], float(seconds[first]), float(seconds[after - 1])
         if end == start:
             end = float(min([start + period, *seconds[after : after + 1]]))
         if round(end, 6) > round(start, 6):
-            stretches.append(Stretch(table.lines[first], start, end, label))
+            stretches.append(replace(whole, start=start, end=end, label=label, line=line))
         else:
-            timeless.append(table.lines[first])
+            timeless.append(line)
     warnings += rows_warning(
         file, timeless, "the label is not used, since the next row is no later"
     )

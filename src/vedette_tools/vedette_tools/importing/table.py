@@ -29,7 +29,7 @@ from vedette_core.files.text_files import read_text
 from vedette_core.limits import MAX_CSV_BYTES
 from vedette_core.names import fold
 from vedette_tools.importing.description import Source
-from vedette_tools.importing.times import TimeError, parse_times
+from vedette_tools.importing.times import parse_times
 
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none")
 _WORDS = {"inf": math.inf, "+inf": math.inf, "-inf": -math.inf, "true": 1.0, "false": 0.0}
@@ -98,10 +98,7 @@ def read_table(path: Path, source: Source, labels: Collection[str] = ()) -> tupl
     cells = cells or _read_carefully(path, text, layout, comments, remarks)
     numbers = layout.values if source.time_format else layout.numbers
     check_decimal_marks(path, text, layout.above, numbers, comments)
-    try:
-        times = parse_times(cells.times, source) if source.has_time else None
-    except TimeError as error:
-        raise row_error(path, cells.lines[error.index], str(error)) from None
+    times = parse_times(path, cells.lines, cells.times, source) if source.has_time else None
     return Table(cells.lines, times, cells.values * source.scale, cells.labels), remarks
 
 

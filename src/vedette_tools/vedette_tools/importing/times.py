@@ -5,11 +5,12 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 
 import numpy as np
 
 from vedette_core.arrays import Ints
-from vedette_core.files.tables import parse_number, parse_seconds
+from vedette_core.files.tables import parse_number, parse_seconds, row_error
 from vedette_core.units import SECOND
 from vedette_tools.importing.description import Source
 
@@ -22,28 +23,21 @@ _DATE = re.compile(
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
-class TimeError(ValueError):
-    """The cell at `index` of a column holds no usable time."""
-
-    def __init__(self, index: int, problem: str) -> None:
-        super().__init__(problem)
-        self.index = index
-
-
-def parse_times(cells: Sequence[str], source: Source) -> Ints:
+def parse_times(path: Path, lines: Sequence[int], cells: Sequence[str], source: Source) -> Ints:
     """Numbers in the source's unit, clock times, or dates with the year first (UTC by default)."""
     unit_ns = _UNITS_NS[source.time_unit]
     if not source.time_format and (times := _parse_at_once(cells, unit_ns)) is not None:
         return times
     parse, hint = _parser_for(cells[0], source, unit_ns)
     parsed = []
-    for index, cell in enumerate(cells):
+    for line, cell in zip(lines, cells, strict=True):
         try:
             parsed.append(parse(cell.strip()))
         except ValueError:
-            raise TimeError(index, f"the time {cell!r} cannot be read; {hint}") from None
+            raise row_error(path, line, f"the time {cell!r} cannot be read; {hint}") from None
         if abs(parsed[-1]) >= _LATEST_NS:
-            raise TimeError(index, f"the time {cell!r} lies past 2038; set `time_unit`, such as ms")
+            problem = f"the time {cell!r} lies past 2038; set `time_unit`, such as ms"
+            raise row_error(path, line, problem)
     return np.array(parsed, np.int64)
 
 

@@ -21,7 +21,7 @@ def choose_splits(
     on the groups' names, not on their order.
     """
     splits: dict[str, Split] = {group: given.get(group, "train") for group in classes_of}
-    free = sorted(classes_of.keys() - given.keys(), key=lambda name: (_shuffled(name), name))
+    free = sorted(classes_of.keys() - given.keys(), key=shuffled_order)
     total = Counter(label for labels in classes_of.values() for label in labels)
     training = Counter(
         label for group in splits if splits[group] == "train" for label in classes_of[group]
@@ -45,5 +45,6 @@ def choose_splits(
     return splits
 
 
-def _shuffled(name: str) -> int:
-    return zlib.crc32(name.encode(errors="replace"))
+def shuffled_order(name: str) -> tuple[int, str]:
+    """A sort key that shuffles names in the same way on every run."""
+    return zlib.crc32(name.encode(errors="replace")), name

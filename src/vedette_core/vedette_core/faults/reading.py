@@ -73,9 +73,8 @@ def read_samples(
     buffers = {name: _SampleBuffer(sensor) for name, sensor in sensors.items()}
     by_topic: dict[str, list[tuple[str, _SampleBuffer]]] = {}
     for name, sensor in sensors.items():
-        if sensor.bag_topic in bag.topics:
-            by_topic.setdefault(sensor.bag_topic, []).append((name, buffers[name]))
-    for topic, arrival_ns, message in bag.messages(list(by_topic)) if by_topic else ():
+        by_topic.setdefault(sensor.bag_topic, []).append((name, buffers[name]))
+    for topic, arrival_ns, message in bag.messages(by_topic):
         for name, buffer in by_topic[topic]:
             for piece in buffer.add(arrival_ns, message):
                 yield name, piece

@@ -1,7 +1,6 @@
 """Which person, modality and split each image in a folder belongs to."""
 
 import re
-import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import get_args
 from hfr_node.embedding.calibration import MIN_PEOPLE
 from hfr_node.imaging.photographs import NOT_IMAGES, image_files, left_out, other_files
 from vedette_core.config.cameras import MODALITIES, Modality
-from vedette_core.datasets.splits import Split
+from vedette_core.datasets.splits import Split, shuffled_order
 from vedette_core.errors import VedetteError
 from vedette_core.names import fold
 from vedette_training.faces.data import landmarks
@@ -96,8 +95,7 @@ def split_people(people: Collection[str], given: Mapping[str, Split]) -> dict[st
     The choice depends on names alone, so every seed and command agrees on it.
     """
     splits: dict[str, Split] = {person: given.get(person, "train") for person in people}
-    free = [person for person in people if splits[person] == "train"]
-    free.sort(key=lambda person: (zlib.crc32(person.encode(errors="replace")), person))
+    free = sorted((person for person in people if splits[person] == "train"), key=shuffled_order)
     spare = len(free) - FEWEST_TO_CALIBRATE
     if not given and spare >= 2:
         count = min(spare, len(free) // 5)

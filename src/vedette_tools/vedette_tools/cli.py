@@ -25,14 +25,11 @@ VERBS = {
 
 
 def _show_overview(arguments: list[str]) -> None:
-    import typer  # Here, so that its absence is explained like any other.
+    from vedette_tools.verbs import new_app  # Here, so that a missing Typer is explained too.
 
-    app = typer.Typer(
-        help="Sensor fusion that survives failing sensors, and faces on visible and thermal.",
-        no_args_is_help=True,
-        add_completion=False,
-        rich_markup_mode=None,
-    )
+    app = new_app()
+    app.info.help = "Sensor fusion that survives failing sensors, and faces on visible and thermal."
+    app.info.no_args_is_help = True
     for verb, (_, summary) in VERBS.items():
         app.command(verb, help=summary)(lambda: None)
     app(arguments, prog_name="vedette")

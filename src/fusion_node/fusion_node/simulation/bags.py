@@ -27,7 +27,7 @@ def write_data_set(
     runs: int,
     seconds: float,
     seed: int,
-    on_run: Callable[[], object] = lambda: None,
+    progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> list[LabelRow]:
     """Each run goes on to the end of the scene that is playing after `seconds`."""
     if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
@@ -41,7 +41,7 @@ def write_data_set(
             for label, begin_ns, end_ns in truths:
                 start, end = max(0, begin_ns - first_ns) / SECOND, (end_ns - first_ns) / SECOND
                 rows.append(LabelRow(bag, start, end, label, bag.name, _SPLITS[run % 5]))
-            on_run()
+            progress(run + 1, runs)
         write_labels(draft / "labels.csv", rows)
         rig = scenario.rig.model_dump(mode="json", exclude_unset=True)
         (draft / "rig.yaml").write_text(yaml.safe_dump(rig, sort_keys=False))

@@ -11,17 +11,16 @@ import numpy as np
 from fusion_node.simulation.signals import log_uniform, to_frames, wander
 from fusion_node.simulation.stream import Scenario, Scene, shuffled_forever
 from vedette_core.arrays import Array, Floats
-from vedette_core.config.rig import Rig, Sensor
+from vedette_core.config.rig import SAMPLE_BLOCK, Rig, Sensor
 
-_BLOCK = "vedette_msgs/msg/SampleBlock"
 _RADAR_RATE = 1000
 _RIG = Rig(
     window=1.0,
     hop=1.0,
     classes=("object_1", "object_2", "neither"),
     sensors={
-        "radar_1": Sensor(topic="radar_1/samples", type=_BLOCK, rate=_RADAR_RATE),
-        "radar_2": Sensor(topic="radar_2/samples", type=_BLOCK, rate=_RADAR_RATE),
+        "radar_1": Sensor(topic="radar_1/samples", type=SAMPLE_BLOCK, rate=_RADAR_RATE),
+        "radar_2": Sensor(topic="radar_2/samples", type=SAMPLE_BLOCK, rate=_RADAR_RATE),
         "telescope": Sensor(topic="telescope/image_raw", type="sensor_msgs/msg/Image", rate=2),
     },
     credit="Simulated by Vedette: two radars and a telescope.",

@@ -8,16 +8,15 @@ from fusion_node.simulation.camera import camera
 from fusion_node.simulation.site import Weather, draw_passer
 from fusion_node.simulation.stream import Scenario, Scene, shuffled_forever
 from fusion_node.simulation.vibration import geophone, microphone
-from vedette_core.config.rig import Rig, Sensor
+from vedette_core.config.rig import SAMPLE_BLOCK, Rig, Sensor
 
-_BLOCK = "vedette_msgs/msg/SampleBlock"
 _RIG = Rig(
     window=2.0,
     hop=0.5,
     classes=("no_target", "human", "vehicle"),
     sensors={
-        "geophone": Sensor(topic="geophone/samples", type=_BLOCK, rate=200),
-        "microphone": Sensor(topic="microphone/samples", type=_BLOCK, rate=2000),
+        "geophone": Sensor(topic="geophone/samples", type=SAMPLE_BLOCK, rate=200),
+        "microphone": Sensor(topic="microphone/samples", type=SAMPLE_BLOCK, rate=2000),
         "camera": Sensor(topic="camera/image_raw", type="sensor_msgs/msg/Image", rate=5),
     },
     credit="Simulated by Vedette: a perimeter site.",

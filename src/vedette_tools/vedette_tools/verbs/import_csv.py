@@ -4,13 +4,12 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.progress import Progress
 
 from vedette_core.errors import VedetteError
 from vedette_core.names import printable
 from vedette_tools.importing.convert import LABELS, import_recordings
 from vedette_tools.verbs import new_app
+from vedette_tools.verbs.progress import progress_bar
 
 app = new_app()
 
@@ -30,18 +29,9 @@ def import_csv(
     """Turn CSV recordings into MCAP bags and a labels file."""
     if not force and out.is_dir() and any(out.iterdir()):
         raise VedetteError(f"{out} is not empty; choose another, or add --force to import into it")
-    console = Console(stderr=True)
-    with Progress(
-        console=console, transient=True, auto_refresh=False, disable=not console.is_terminal
-    ) as progress:
-        task = progress.add_task("Importing", total=None)
-        summary = import_recordings(
-            description,
-            folder,
-            out,
-            lambda done, total: progress.update(task, completed=done, total=total, refresh=True),
-            jobs,
-        )
+    with progress_bar("Importing") as progress:
+        progress(0, None)
+        summary = import_recordings(description, folder, out, progress, jobs)
     for warning in summary.warnings:
         typer.echo(f"warning: {printable(warning)}", err=True)
     typer.echo(

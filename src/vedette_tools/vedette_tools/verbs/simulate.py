@@ -1,33 +1,26 @@
 """`vedette simulate`: bags, a rig and labels to try everything else on."""
 
 import shlex
-from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
-from rich.console import Console
-from rich.progress import Progress
 
 from vedette_tools.verbs import new_app
+from vedette_tools.verbs.progress import progress_bar
 
 app = new_app()
-
-
-class Name(str, Enum):
-    perimeter = "perimeter"
-    orbit = "orbit"
 
 
 @app.command()
 def simulate(
     scenario: Annotated[
-        Name,
+        Literal["perimeter", "orbit"],
         typer.Argument(
             help="perimeter: a geophone, a microphone and a camera. "
             "orbit: two radars and a telescope."
         ),
-    ] = Name.perimeter,
+    ] = "perimeter",
     out: Annotated[Path, typer.Option(help="A new or empty folder.")] = Path("simulated"),
     runs: Annotated[
         int, typer.Option(min=3, max=2000, help="Bags, each with its own conditions.")
@@ -39,16 +32,10 @@ def simulate(
     from fusion_node.simulation import SCENARIOS
     from fusion_node.simulation.bags import write_data_set
 
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Simulating", total=runs)
+    with progress_bar("Simulating") as progress:
+        progress(0, runs)
         rows = write_data_set(
-            SCENARIOS[scenario.value],
-            out,
-            runs=runs,
-            seconds=seconds,
-            seed=seed,
-            on_run=lambda: progress.advance(task),
+            SCENARIOS[scenario], out, runs=runs, seconds=seconds, seed=seed, progress=progress
         )
     train = shlex.join(["vedette", "train", str(out / "rig.yaml"), str(out / "labels.csv")])
     print(f"Wrote {runs} simulated runs with {len(rows)} labelled scenes to {out}. Next:")

@@ -9,10 +9,10 @@ import numpy as np
 from hfr_node.embedding.backbone import Backbone, Embedder
 from hfr_node.embedding.caim import Block
 from hfr_node.embedding.calibration import MIN_PEOPLE, Calibration
-from hfr_node.embedding.model import Branch, FaceModel
+from hfr_node.embedding.model import FORMAT, KIND, Branch, FaceModel
 from vedette_core.arrays import Array
 from vedette_core.errors import VedetteError
-from vedette_core.models.folder import MANIFEST
+from vedette_core.models.folder import MANIFEST, check_destination
 from vedette_training.faces.data.dataset import Dataset, FaceSet
 from vedette_training.faces.metrics import rank_one
 from vedette_training.faces.recipes import Recipe
@@ -36,7 +36,7 @@ class Validation:
 
 def starting_model(out: Path, earlier: Path | None, backbone: Backbone | None) -> FaceModel:
     """The model that training adds to. The other adapters in `out` are kept."""
-    FaceModel.check_destination(out)
+    check_destination(out, kind=KIND, format=FORMAT)
     found = {
         folder: FaceModel.load(folder)
         for folder in (out if (out / MANIFEST).exists() else None, earlier)

@@ -13,7 +13,7 @@ from vedette_core.arrays import Array
 from vedette_core.config.cameras import Modality
 from vedette_core.config.settings import Settings
 from vedette_core.errors import VedetteError
-from vedette_core.models.folder import check_destination, read_model_folder, write_model_folder
+from vedette_core.models.folder import read_model_folder, write_model_folder
 
 KIND, FORMAT = "face", 1
 _BACKBONE_FILE = "backbone.onnx"
@@ -70,11 +70,6 @@ class FaceModel:
         }
         backbone = Backbone(details.backbone, details.sha256, details.input_range, content)
         return cls(backbone, dict(details.branches), arrays)
-
-    @staticmethod
-    def check_destination(folder: Path) -> None:
-        """Raise now if `save` would refuse this folder."""
-        check_destination(folder, kind=KIND, format=FORMAT)
 
     def save(self, folder: Path) -> None:
         """Write a model folder, which replaces only an earlier face model."""

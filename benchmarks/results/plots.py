@@ -1,41 +1,11 @@
-"""The plots of docs/results.md and the README."""
+"""The plots of docs/paper_results.md."""
 
 from matplotlib.figure import Figure
 from studies import Report
-from tables import Reports, by_count, means
 
 from vedette_tools.evaluation.baselines.trained import ABLATIONS
 from vedette_tools.evaluation.outcome import VEDETTE
 from vedette_tools.evaluation.report import charts
-
-
-def failed_sensors(real: Reports) -> Figure:
-    figure = Figure((10, 4.2))
-    panels = figure.subplots(1, len(real), squeeze=False)[0]
-    for axes, (data, reports) in zip(panels, real.items(), strict=True):
-        sensors = len(reports[0]["sensors"])
-        charts.draw_methods(axes, {count: by_count(reports, count) for count in range(sensors)})
-        axes.set(title=data.title, xlabel=f"sensors faulty, of {sensors}", ylabel="accuracy")
-    charts.add_legend(figure)
-    return figure
-
-
-def noise(every: Reports) -> Figure:
-    figure = Figure((10, 6.5))
-    for axes, (data, reports) in zip(figure.subplots(2, 2).flat, every.items(), strict=False):
-        noisy = str(len(reports[0]["sensors"]) - 1)
-        points = {
-            fault["amount"]: means(
-                charts.accuracies(one["faults"][name]["by_count"][noisy]) for one in reports
-            )
-            for name, fault in reports[0]["faults"].items()
-            if fault["kind"] == "noise"
-        }
-        charts.draw_methods(axes, points)
-        axes.set(title=data.title, xlabel="SNR (dB) of all sensors but one", ylabel="accuracy")
-        axes.invert_xaxis()
-    charts.add_legend(figure)
-    return figure
 
 
 def ablation(report: Report) -> Figure:

@@ -1,4 +1,4 @@
-"""Trains and evaluates every model of docs/results.md. Finished work is kept, so it can resume.
+"""Trains and evaluates the models of docs/paper_results.md. It keeps finished work, and resumes.
 
     python benchmarks/results/reproduce.py BAGS WORK
 
@@ -10,7 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from studies import DATA_SETS, DataSet
+from studies import DATA_SETS, PARTS, DataSet
 
 from vedette_core.config.rig import load_rig
 from vedette_core.datasets.labels import load_labels
@@ -25,16 +25,16 @@ def vedette(*arguments: object) -> None:
     subprocess.run(command, check=True)
 
 
-def train(data: DataSet, bags: Path, folder: Path, seed: int, recipes: list[str]) -> None:
+def train(data: DataSet, bags: Path, folder: Path, recipes: list[str]) -> None:
     missing = [find_recipe(name) for name in recipes if not (folder / name / MANIFEST).exists()]
     if missing:
         rig = load_rig(bags / "rig.yaml" if data.simulated else CONFIG / f"{data.name}.yaml")
         rows = load_labels(bags / "labels.csv", rig.classes)
 
         def announce(name: str) -> None:
-            print(f"Training {name} on {data.title}, seed {seed}", flush=True)
+            print(f"Training {name} on {data.title}", flush=True)
 
-        train_baselines(rig, rows, missing, folder, seed=seed, on_recipe=announce)
+        train_baselines(rig, rows, missing, folder, seed=0, on_recipe=announce)
 
 
 def evaluate(labels: Path, out: Path, models: list[Path], *options: object) -> None:
@@ -49,8 +49,7 @@ def main() -> None:
     parser.add_argument("bags", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--sets", nargs="+", choices=[data.name for data in DATA_SETS])
-    parser.add_argument("--seeds", nargs="+", type=int)
-    parser.add_argument("--part", choices=["report", "ablation"])
+    parser.add_argument("--part", choices=list(PARTS))
     options = parser.parse_args()
     for data in DATA_SETS:
         if options.sets and data.name not in options.sets:
@@ -58,14 +57,12 @@ def main() -> None:
         bags = options.bags / data.name
         if data.simulated and not bags.exists():
             vedette("simulate", data.name, "--out", bags)
-        for seed in options.seeds or data.seeds:
-            folder = data.folder(options.work, seed)
-            for part, (recipes, flags) in data.parts(seed).items():
-                if options.part in (None, part):
-                    train(data, bags, folder, seed, recipes)
-                    evaluate(
-                        bags / "labels.csv", folder / part, [folder / r for r in recipes], *flags
-                    )
+        folder = options.work / data.name
+        for part, (recipes, flags) in PARTS.items():
+            if options.part in (None, part):
+                train(data, bags, folder, recipes)
+                models = [folder / recipe for recipe in recipes]
+                evaluate(bags / "labels.csv", folder / part, models, *flags)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Which models the results page needs, and where they and their reports are kept."""
+"""Which models the paper's tables need, and where they and their reports are kept."""
 
 import json
 from dataclasses import dataclass
@@ -9,6 +9,13 @@ from vedette_tools.evaluation.baselines.trained import ABLATIONS, TABLE_RECIPES
 
 Report = dict[str, Any]
 
+# Each report's recipes, its own model's first, and its options for `evaluate`. Table I is of
+# healthy sensors, so it takes the fault that is quickest to try.
+PARTS = {
+    "report": (["default", *TABLE_RECIPES], ["--train-baselines", "--fault", "missing"]),
+    "ablation": (["paper", *ABLATIONS, "no-adversary"], ["--fault", "noise"]),
+}
+
 
 @dataclass(frozen=True)
 class DataSet:
@@ -16,29 +23,10 @@ class DataSet:
     title: str
     simulated: bool
 
-    @property
-    def seeds(self) -> range:
-        return range(1 if self.simulated else 3)
-
-    def parts(self, seed: int) -> dict[str, tuple[list[str], list[str]]]:
-        """Each report's recipes, its own model's first, and its options for `evaluate`.
-
-        The first seed has all of Table I and the ablation; the others, only the one to beat.
-        """
-        if seed:
-            return {"report": (["default", "concatenation-faults"], [])}
-        return {
-            "report": (["default", *TABLE_RECIPES], ["--train-baselines"]),
-            "ablation": (["paper", *ABLATIONS, "no-adversary"], ["--fault", "noise"]),
-        }
-
-    def folder(self, work: Path, seed: int) -> Path:
-        return work / self.name / f"seed{seed}"
-
-    def reports(self, work: Path, kind: str = "report") -> list[Report]:
-        """Those that exist so far, in order of seed."""
-        paths = sorted((work / self.name).glob(f"seed*/{kind}/report.json"))
-        return [json.loads(path.read_text()) for path in paths]
+    def report(self, work: Path, part: str) -> Report | None:
+        """None until it has been made."""
+        path = work / self.name / part / "report.json"
+        return json.loads(path.read_text()) if path.exists() else None
 
 
 DATA_SETS = (

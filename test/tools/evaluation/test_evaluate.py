@@ -7,6 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from fusion_node.decision.decider import Decider
+from fusion_node.decision.events import EventTracker
+from fusion_node.health.rule import FixedTrust
 from fusion_node.hidden_space.readings import STATES
 from fusion_node.model import FusionModel
 from fusion_node.offline.pipeline import Pipeline
@@ -22,7 +25,8 @@ from vedette_core.units import to_ns
 from vedette_tools.evaluation import study
 from vedette_tools.evaluation.baselines.methods import Methods
 from vedette_tools.evaluation.judging import judge
-from vedette_tools.evaluation.outcome import RIVAL, VEDETTE
+from vedette_tools.evaluation.outcome import FIXED_DOC, RIVAL, VEDETTE
+from vedette_tools.evaluation.report import charts
 from vedette_tools.evaluation.trials.conditions import plan_trials
 from vedette_tools.evaluation.trials.recording import Networks, Recording
 
@@ -102,10 +106,11 @@ def test_every_fault_gives_the_decisions_of_a_replay(labels, tmp_path, monkeypat
         assert outcome.confidence[index] == pytest.approx(confidence, abs=5e-3), trial
 
 
-def test_the_report_has_every_fault_and_target_and_follows_the_seed(labels, evaluate):
+def test_the_report_has_every_fault_and_follows_the_seed(labels, evaluate):
     report = evaluate(labels, "--split", "all")
     assert {fault["kind"] for fault in report["faults"].values()} == set(KINDS)
-    assert [target["key"] for target in report["targets"] if target["met"] is None] == ["left_out"]
+    left_out = {one["kind"] for one in report["faults"].values() if one["left_out_of_training"]}
+    assert left_out == {"coarse", "flipped", "wrong", "delay"}
     accuracy = {count: one[VEDETTE]["accuracy"] for count, one in report["failed_sensors"].items()}
     assert accuracy["0"] > 0.8 > accuracy["3"]
     assert np.sum(report["confusion"]["healthy"]) == report["windows"]
@@ -120,6 +125,77 @@ def test_the_report_has_every_fault_and_target_and_follows_the_seed(labels, eval
 
     again = evaluate(labels, "--split", "all", "--fault", "noise=0")
     assert again["faults"]["noise=0"]["by_sensors"] == report["faults"]["noise=0"]["by_sensors"]
+
+
+def test_the_chart_shows_the_figures_of_the_table(labels, evaluate):
+    report = evaluate(labels, "--split", "all", "--fault", "stuck")
+    lines = charts.failed_sensors_chart(report).axes[0].lines
+    assert len(lines) >= 5
+    for line in lines:
+        table = (report["healthy"], report["half_broken"]["scores"])
+        assert list(line.get_ydata()[:2]) == [one[line.get_label()]["accuracy"] for one in table]
+
+
+def test_a_baseline_with_a_memory_sees_the_windows_before_a_fault(labels):
+    model, path = FusionModel.load(DEMO_MODEL), labels.parent / "run001"
+    model = model.with_settings(scene_memory=0.95)
+    rows = [row for row in load_labels(labels, RIG.classes) if row.bag == path]
+    trials = plan_trials(RIG, ["zeros"], most_subsets=1, seed=0)
+    recording = Recording(path, rows, Networks(RIG, [model]), trials, {}, seed=0)
+    outcome = judge("bag", recording, trials, Methods({VEDETTE: model}, {}), ["run001"])
+    inside = outcome.span.inside
+    for trial, found in zip(trials, outcome.predictions[FIXED_DOC], strict=True):
+        [readings] = recording.gather([trial])[0]
+        alone = Decider(model, FixedTrust(model)).weigh(readings)
+        assert found[inside].tolist() == alone.labels[inside].tolist()
+
+
+def test_events_are_those_of_a_replay_and_lead_the_terminal(vedette, labels, tmp_path):
+    def break_two(topic, seconds, message):
+        if "geophone" in topic and seconds > 9:
+            message.data = np.zeros_like(message.data)
+        return not ("camera" in topic and seconds > 11)
+
+    source, model = labels.parent / "run001", FusionModel.load(DEMO_MODEL)
+    path = copy_bag(source, tmp_path / "broken", break_two)
+    rows = [replace(row, bag=path) for row in load_labels(labels, RIG.classes) if row.bag == source]
+    write_labels(tmp_path / "labels.csv", rows)
+    options = ("--out", tmp_path / "report", "--split", "all", "--fault", "missing")
+    printed = vedette("evaluate", DEMO_MODEL, tmp_path / "labels.csv", *options).out
+    events = json.loads((tmp_path / "report" / "report.json").read_text())["events"]
+
+    tracker, replayed = EventTracker(RIG, model.event_thresholds(RIG)), []
+    with Bag(path) as bag:
+        duration = (bag.end_ns - bag.start_ns) / 1e9
+        for _, decision in Pipeline(model, RIG).decisions(bag.messages()):
+            replayed += [
+                (one, (one.stamp_ns - bag.start_ns) / 1e9) for one in tracker.update(decision)
+            ]
+    failures = events["sensor_failed"]["each"]
+    assert [(one["sensor"], one["reason"], one["seconds"]) for one in failures] == [
+        (one.subject, one.reason, pytest.approx(seconds, abs=0.1))
+        for one, seconds in replayed
+        if one.kind == "sensor_failed"
+    ]
+    assert {one["sensor"]: one["damaged"] for one in failures} == {
+        "geophone": True,
+        "camera": False,
+    }
+    assert events["sensor_failed"]["silent_an_hour"] == pytest.approx(3600 / duration, rel=0.03)
+    began = sum(one.kind == "target_began" for one, _ in replayed)
+    assert 1 <= events["targets"]["found"] <= began
+    assert printed.splitlines()[2].startswith("Targets found: ")
+    assert "camera failed in broken at" in printed
+
+
+def test_a_report_in_format_1_is_replaced(labels, evaluate, tmp_path):
+    (tmp_path / "report").mkdir()
+    earlier = {"format": 1, "targets": [], "healthy": {}, "half_broken": {}}
+    (tmp_path / "report" / "report.json").write_text(json.dumps(earlier))
+    (tmp_path / "report" / "report.html").write_text("<title>Vedette evaluation: model</title>")
+    report = evaluate(labels, "--fault", "missing")
+    assert report["format"] == 2
+    assert "targets" not in report
 
 
 def test_two_processes_give_the_report_of_one(labels, evaluate, monkeypatch):
@@ -137,9 +213,6 @@ def test_baselines_are_trained_once_and_then_need_no_torch(labels, evaluate, tmp
     report = evaluate(labels, *options)
     table = {RIVAL, "concatenation", "canonical correlation", "dictionary learning"}
     assert table | {"discriminant analysis", "hidden space alone"} <= report["healthy"].keys()
-    assert report["targets"][2]["values"]["rival"] == pytest.approx(
-        np.mean([report["faults"]["clipping=0.5"]["by_count"][n][RIVAL]["accuracy"] for n in "12"])
-    )
     without_torch = (
         "import sys; from vedette_tools.cli import main\n"
         "try: main()\n"
@@ -231,6 +304,8 @@ def test_the_page_works_offline_in_a_browser_and_keeps_names_as_text(labels, eva
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
         accuracy = report["healthy"][VEDETTE]["accuracy"]
         assert f"{100 * accuracy:.1f}" in page.inner_text("tr.ours")
+        assert page.inner_text(".cards section").startswith("Targets found")
+        assert name in page.inner_text("#weak-points")
         assert f"{name} alone" in page.inner_text("#accuracy")
         page.select_option("#timeline select", label=f"run003: stuck on {name}")
         lanes = page.locator(".lanes:visible")
@@ -252,4 +327,4 @@ def test_rigs_of_one_sensor_and_of_unusual_ones(vedette, evaluate, tmp_path, nam
     report = evaluate(labels, model=tmp_path / "model")
     assert report["healthy"][VEDETTE]["accuracy"] > 0.8
     assert list(report["failed_sensors"]) == [str(count) for count in range(len(names) + 1)]
-    assert report["detection"]["zeros"]["by_sensor"][names[-1]]["ever"] == 1
+    assert report["detection"]["zeros"]["by_sensor"][names[-1]]["windows_flagged"] == 1

@@ -4,16 +4,25 @@ from collections import Counter
 import numpy as np
 import pytest
 from sklearn.linear_model import Lasso
-from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.metrics import balanced_accuracy_score, f1_score, roc_auc_score
 
+from fusion_node.decision.decider import UNKNOWN_REASONS
 from fusion_node.hidden_space.readings import DAMAGED, OK
+from fusion_node.model import FusionModel
+from fusion_node.offline.event_scores import ClassEvents
+from fusion_node.records import Event
 from vedette_core.config.rig import IMAGE, Rig, Sensor
 from vedette_core.errors import VedetteError
+from vedette_core.resources import DEMO_MODEL
 from vedette_tools.evaluation.baselines import rules, subspaces
-from vedette_tools.evaluation.outcome import MOVING, VEDETTE, ZERO, Outcome, Span
+from vedette_tools.evaluation.outcome import LIKELIEST, MOVING, ORACLE, VEDETTE, ZERO, Outcome, Span
+from vedette_tools.evaluation.report.advice import record_next
+from vedette_tools.evaluation.report.page import best_baseline
 from vedette_tools.evaluation.scores import metrics
 from vedette_tools.evaluation.scores.accuracy import AccuracyTally
 from vedette_tools.evaluation.scores.detection import DetectionTally
+from vedette_tools.evaluation.scores.events import EventTally
+from vedette_tools.evaluation.scores.weak_points import WeakPoints
 from vedette_tools.evaluation.trials.conditions import (
     EVERY_FAULT,
     HEALTHY,
@@ -29,13 +38,16 @@ def make_rig(numbers, cameras=0):
     return Rig(hop=0.5, classes=("a", "b"), sensors=sensors)
 
 
-def test_f1_and_auroc_agree_with_scikit_learn():
+@pytest.mark.filterwarnings("ignore:y_pred contains classes")
+def test_scores_agree_with_scikit_learn():
     rng = np.random.default_rng(0)
     truth, predicted = rng.integers(0, 4, 300), rng.integers(-1, 4, 300)
     matrix = metrics.confusion(truth, predicted, 5)
     assert matrix[:, -1].sum() == (predicted == -1).sum()
     expected = f1_score(truth, predicted, labels=range(4), average="macro")
     assert metrics.macro_f1(matrix) == pytest.approx(expected)
+    balanced = metrics.balanced_accuracy(matrix.diagonal(), matrix.sum(1))
+    assert balanced == pytest.approx(balanced_accuracy_score(truth, predicted))
     healthy, faulty = rng.random(50).round(1), (rng.random(30) + 0.2).round(1)
     expected = roc_auc_score([0] * 50 + [1] * 30, [*healthy, *faulty])
     assert metrics.auroc(healthy, faulty) == pytest.approx(expected)
@@ -135,10 +147,13 @@ def outcome(trials, **changes):
         "tried": np.ones(len(trials), bool),
         "predictions": {VEDETTE: np.zeros(shape[:2], int)},
         "confidence": np.ones(shape[:2]),
+        "reasons": np.zeros(shape[:2], int),
         "damage": np.zeros(shape),
         "states": np.full(shape, OK),
         "changed": np.ones(shape, bool),
         "looks": np.full(shape, MOVING),
+        "targets": {},
+        "events": [],
     }
     return Outcome(**fields | changes)
 
@@ -156,7 +171,7 @@ def test_unknown_counts_as_wrong_and_faults_are_scored_inside_their_span():
     assert summary["confusion"]["healthy"] == [[9, 2, 1], [0, 0, 0]]
     assert summary["faults"]["stuck"]["by_count"]["1"][VEDETTE]["accuracy"] == 2 / 4
     assert summary["failed_sensors"]["1"][VEDETTE]["accuracy"] == 6 / 8
-    assert summary["failed_sensors"]["0"][VEDETTE]["accuracy"] == 1
+    assert summary["failed_sensors"]["0"] == summary["healthy"]
 
 
 def test_time_to_detect_false_alarms_and_faults_that_look_healthy():
@@ -176,10 +191,97 @@ def test_time_to_detect_false_alarms_and_faults_that_look_healthy():
         "first_window": 0,
         "within_3_windows": 1,
         "within_3_windows_of_all_cases": 0.5,
-        "median_seconds": 1.0,
+        "windows_flagged": 4 / 8,
         "rejoined_within_3_windows": 1,
     }
     assert {key: summary["severe"][key] for key in expected} == expected
     assert summary["false_alarms"]["s1"]["share"] == 2 / 12
     assert summary["false_alarms"]["s1"]["an_hour"] == pytest.approx(3600 / 6)
     assert summary["false_alarms"]["s0"]["share"] == 0
+
+
+def test_one_flag_in_a_long_fault_counts_for_one_window():
+    trials = [HEALTHY, Trial(Condition("wrong", None), (0,))]
+    result = outcome(trials)
+    result.states[1, 6, 0] = result.states[1, 4:7, 1] = DAMAGED
+    tally = DetectionTally(make_rig(2), trials, groups=1, seed=0)
+    tally.add(result)
+    score = tally.summary()["detection"]["wrong"]
+    assert (score["windows_flagged"], score["peers_blamed"]) == (1 / 4, 3 / 4)
+    assert score["within_3_windows"] == 0
+
+
+@pytest.mark.parametrize(
+    ("background", "label", "score"), [(None, "a", 9 / 12), (("b",), "b", 3 / 12)]
+)
+def test_one_answer_throughout_and_the_reasons_for_unknown(background, label, score):
+    rig = make_rig(2).model_copy(update={"background": background})
+    result = outcome([HEALTHY], truth=np.repeat([0, 1], [9, 3]))
+    result.predictions[VEDETTE][0, :3] = -1
+    result.reasons[0, :3] = [
+        UNKNOWN_REASONS.index(why) for why in ("conflict", "unfamiliar", "unfamiliar")
+    ]
+    tally = AccuracyTally(rig, [HEALTHY], [VEDETTE], groups=1, seed=0)
+    tally.add(result)
+    always, ours = tally.always(), tally.healthy()[VEDETTE]
+    assert (always["label"], always["accuracy"], always["balanced_accuracy"]) == (label, score, 0.5)
+    assert ours["balanced_accuracy"] == pytest.approx((6 / 9 + 0) / 2)
+    assert ours["unknown_by_reason"] == {"no_sensor": 0, "conflict": 1 / 12, "unfamiliar": 2 / 12}
+
+
+def test_vedettes_own_rows_are_never_the_best_baseline():
+    scores = {VEDETTE: 0.8, LIKELIEST: 0.9, ORACLE: 0.95, "averaging": 0.7}
+    assert best_baseline({name: {"accuracy": one} for name, one in scores.items()}) == "averaging"
+
+
+def test_losing_a_rare_class_is_worse_than_losing_more_windows_of_a_common_one():
+    trials = [HEALTHY, *(Trial(Condition("stuck", None), (sensor,)) for sensor in (0, 1))]
+    truth = (np.arange(12) == 6).astype(int)
+    ours, without = np.tile(truth, (3, 1)), np.tile(truth, (3, 1))
+    ours[1, 3:5], ours[2, 6], without[1, 6] = 1, 0, -1
+    ours[0, 0] = 1  # Outside the fault, so it is no part of any loss.
+    tally = WeakPoints(make_rig(2), trials)
+    tally.add(outcome(trials, truth=truth, predictions={VEDETTE: ours, ORACLE: without}))
+    summary = tally.summary()
+    cost = {"accuracy": 3 / 4, "balanced_accuracy": 0.5, "loss": 0.5}
+    assert summary["worst_fault"] == {"fault": "stuck", "sensor": "s1"} | cost
+    assert summary["most_needed_sensor"] == "s0"
+    assert summary["without_sensor"]["s0"] == cost
+    assert summary["by_class"]["a"]["confused_with"] == "b"
+    assert summary["by_class"]["a"]["confused"] == 1 / 11
+
+
+def test_events_add_up_over_recordings_and_lead_to_advice():
+    rig = make_rig(2).model_copy(update={"background": ("a",), "false_events_per_hour": 2.0})
+    tally = EventTally(rig, FusionModel.load(DEMO_MODEL))
+    for delay, false in ((1.0, [0.7, 0.8]), (4.0, [0.9])):
+        targets = {"b": ClassEvents([0.9, 0.0], [delay], false, hours=0.25)}
+        events = [(3, Event(0, "unfamiliar_began", "unfamiliar"))]
+        tally.add(outcome([HEALTHY], targets=targets, events=events))
+    report = tally.summary()
+    expected = {
+        "found": 2,
+        "missed": 2,
+        "false_an_hour": 6,
+        "median_delay": 2.5,
+        "longest_delay": 4,
+    }
+    assert expected.items() <= report["events"]["targets"].items()
+    assert report["events"]["targets"]["warnings"]
+    assert report["events"]["unfamiliar"]["an_hour"] == pytest.approx(3600 / 6)
+
+    fine = {"windows": 100, "unfamiliar": 0.0, "confused": 0.01, "confused_with": "b"}
+    weak = fine | {"unfamiliar": 0.3, "confused": 0.2, "confused_with": "a"}
+    report |= {"split": "test", "groups": 2, "always": {"is_background": True}}
+    advice = record_next(report | {"by_class": {"a": fine, "b": weak}})
+    facts = [
+        "2 of its 4",
+        "20% of the windows of b",
+        "30% of its",
+        "3 of the 3",
+        "b (4)",
+        "90 min",
+        "3 more",
+    ]
+    for fact, sentence in zip(facts, advice, strict=True):
+        assert fact in sentence

@@ -5,7 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fusion_node.decision.decider import UNKNOWN
+from fusion_node.decision.decider import UNKNOWN, Decider
+from fusion_node.decision.events import EventTracker
+from fusion_node.model import FusionModel
+from fusion_node.offline.event_scores import score_events
+from fusion_node.records import Event
 from vedette_core.arrays import Array
 from vedette_tools.evaluation.baselines.methods import Methods
 from vedette_tools.evaluation.outcome import UNLABELLED, VEDETTE, Outcome
@@ -23,12 +27,14 @@ def judge(
     methods: Methods,
     groups: Sequence[str],
 ) -> Outcome:
-    rig, span, rows = methods.models[VEDETTE].rig, recording.span, recording.labels
+    model, rig = methods.models[VEDETTE], recording.rig
+    span, rows = recording.span, recording.labels
     windows, sensors = len(rows), len(rig.sensors)
     truth = np.array([rig.classes.index(row.label) if row else UNLABELLED for row in rows])
     during = np.zeros(windows, np.bool_)
-    during[span.first : span.clear] = True
-    widest = max(model.calibration.hidden_size for model in methods.models.values())
+    # The window that ends as the fault begins may hold its first sample.
+    during[max(span.first - 1, 0) : span.clear] = True
+    widest = max(one.calibration.hidden_size for one in methods.models.values())
     step = max(1, _BATCH_VALUES // (windows * sensors * (widest + len(rig.classes))))
     parts: dict[str, list[Array]] = defaultdict(list)
     predictions: dict[str, list[Array]] = defaultdict(list)
@@ -46,6 +52,7 @@ def judge(
             predictions[method][-1][scored] = found
         predictions[VEDETTE][-1][:] = verdicts.labels
         parts["confidence"].append(verdicts.probabilities.max(1))
+        parts["reasons"].append(verdicts.reasons.astype(np.int8))
         parts["damage"].append(verdicts.damage.astype(np.float32))
         parts["states"].append(verdicts.states.astype(np.int8))
         parts["changed"].append(changed)
@@ -54,6 +61,14 @@ def judge(
     def by_trial(batches: list[Array]) -> Array:
         return np.concatenate(batches).reshape(len(trials), windows, *batches[0].shape[1:])
 
+    targets = score_events(
+        rig,
+        model.event_thresholds(rig),
+        labels=predictions[VEDETTE][0][:windows],
+        confidence=parts["confidence"][0][:windows],
+        fresh=np.array([frame.fresh for frame in recording.frames]),
+        overlaps=recording.overlaps,
+    )
     return Outcome(
         bag=name,
         span=span,
@@ -62,5 +77,14 @@ def judge(
         groups=np.array([groups.index(row.group) if row else -1 for row in rows]),
         tried=np.array([recording.can_try(trial) for trial in trials]),
         predictions={method: by_trial(batches) for method, batches in predictions.items()},
+        targets=targets,
+        events=_healthy_events(model, recording),
         **{field: by_trial(batches) for field, batches in parts.items()},
     )
+
+
+def _healthy_events(model: FusionModel, recording: Recording) -> list[tuple[int, Event]]:
+    """What the fusion node would have published, and at which window."""
+    tracker = EventTracker(recording.rig, model.event_thresholds(recording.rig))
+    decisions = enumerate(Decider(model).decide(recording.frames))
+    return [(window, event) for window, one in decisions for event in tracker.update(one)]

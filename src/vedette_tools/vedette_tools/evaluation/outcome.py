@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from fusion_node.offline.event_scores import ClassEvents
+from fusion_node.records import Event
 from vedette_core.arrays import Bools, Floats, Ints
 
 # What a window's signal looks like.
@@ -9,10 +11,12 @@ MOVING, FLAT, ZERO = range(3)
 UNLABELLED = -1
 
 VEDETTE = "Vedette"
+LIKELIEST = "Vedette, likeliest class"
 ORACLE = "oracle"
 FIXED_DOC = "fixed DoC"
 RIVAL = "concatenation trained with faults"
 PAPER = "the paper as written"
+NOT_BASELINES = (VEDETTE, LIKELIEST, ORACLE)
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,10 @@ class Span:
 class Outcome:
     """Arrays are (windows,), (trials, windows) or (trials, windows, sensors). Trial 0 is healthy.
 
-    `seconds` are the windows' ends. `confidence`, `damage` (NaN with no estimate) and `states`
-    are Vedette's. `changed` says that a fault altered a window, and `looks` what it is like.
-    `tried` (trials,) is false where a fault could not be made.
+    `seconds` are the windows' ends. `confidence`, `reasons` (for an unknown label), `damage` (NaN
+    with no estimate) and `states` are Vedette's. `changed` says that a fault altered a window, and
+    `looks` what it is like. `tried` (trials,) is false where a fault could not be made. `targets`
+    and `events`, each with its window, are of the healthy trial.
     """
 
     bag: str
@@ -47,7 +52,10 @@ class Outcome:
     tried: Bools
     predictions: dict[str, Ints]
     confidence: Floats
+    reasons: Ints
     damage: Floats
     states: Ints
     changed: Bools
     looks: Ints
+    targets: dict[str, ClassEvents]
+    events: list[tuple[int, Event]]

@@ -55,7 +55,7 @@ def evaluate(
         int | None, typer.Option(min=1, help="Processes; by default one for each core, up to 8.")
     ] = None,
 ) -> None:
-    """Replay labelled bags with faults added, and report against simpler methods."""
+    """Report events found, missed and false, the cost of faults, and what to record next."""
     from vedette import evaluating
     from vedette_tools.evaluation.report.terminal import print_report
     from vedette_tools.verbs.progress import progress_bar

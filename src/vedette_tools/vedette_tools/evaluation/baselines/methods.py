@@ -11,7 +11,7 @@ from fusion_node.hidden_space.readings import OK, STATES, Readings
 from fusion_node.model import FusionModel
 from vedette_core.arrays import Bools, Floats, Ints
 from vedette_tools.evaluation.baselines import rules
-from vedette_tools.evaluation.outcome import FIXED_DOC, ORACLE, VEDETTE
+from vedette_tools.evaluation.outcome import FIXED_DOC, LIKELIEST, ORACLE, VEDETTE
 
 
 @dataclass(frozen=True)
@@ -47,15 +47,18 @@ class Methods:
     ) -> tuple[Verdicts, dict[str, Ints]]:
         """Vedette's verdicts, and every method's labels for the `scored` rows.
 
-        There are readings for each model. `broken` (rows, sensors) is what the oracle is told.
+        There are readings for each model, of whole trials, since deciders remember the scene.
+        `broken` (rows, sensors) is what the oracle is told.
         """
         by_model = dict(zip(self.models, readings, strict=True))
         ours = by_model[VEDETTE]
         verdicts = self._deciders[VEDETTE].weigh(ours)
+        anyone = (ours.status == OK).any(1)
         labels = {
             VEDETTE: verdicts.labels[scored],
+            LIKELIEST: np.where(anyone, verdicts.probabilities.argmax(1), UNKNOWN)[scored],
             ORACLE: self._oracle.weigh(_without(ours, broken)).labels[scored],
-            FIXED_DOC: self._fixed.weigh(ours.only(scored)).labels,
+            FIXED_DOC: self._fixed.weigh(ours).labels[scored],
         }
         for name, own in list(by_model.items())[1:]:
             labels[name] = self._deciders[name].weigh(own).labels[scored]

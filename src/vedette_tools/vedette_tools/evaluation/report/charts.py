@@ -12,12 +12,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from vedette_tools.evaluation.outcome import FIXED_DOC, ORACLE, PAPER, RIVAL, VEDETTE
+from vedette_tools.evaluation.outcome import FIXED_DOC, LIKELIEST, ORACLE, PAPER, RIVAL, VEDETTE
 
 BLUE, ORANGE = "#0b5cad", "#d55e00"
 # The methods that charts show. Colours are safe for colour-blind readers, and markers differ too.
 LINES: dict[str, dict[str, Any]] = {
     VEDETTE: {"color": BLUE, "marker": "o", "linewidth": 2.6, "zorder": 5},
+    LIKELIEST: {"color": BLUE, "linestyle": ":", "linewidth": 2, "zorder": 4},
     ORACLE: {"color": "#1c2430", "linestyle": "--"},
     RIVAL: {"color": ORANGE, "marker": "s"},
     "concatenation": {"color": "#e69f00", "marker": "D"},

@@ -12,16 +12,17 @@ from vedette_core.files.atomic import atomic_path
 from vedette_core.files.own_output import check_replaceable
 from vedette_tools.evaluation.baselines.methods import Methods
 from vedette_tools.evaluation.outcome import VEDETTE
+from vedette_tools.evaluation.report.advice import record_next
 from vedette_tools.evaluation.report.page import render_page
 from vedette_tools.evaluation.scores.accuracy import AccuracyTally
 from vedette_tools.evaluation.scores.detection import DetectionTally
+from vedette_tools.evaluation.scores.events import EventTally
 from vedette_tools.evaluation.scores.leakage import seen_in_training
-from vedette_tools.evaluation.scores.targets import judge_targets
 from vedette_tools.evaluation.scores.timeline import Timelines
+from vedette_tools.evaluation.scores.weak_points import WeakPoints
 from vedette_tools.evaluation.study import Study, run_study
 
-FORMAT = 1
-_FEW_GROUPS = 5
+FORMAT = 2
 
 
 def evaluate(
@@ -32,6 +33,7 @@ def evaluate(
     groups = study.groups
     accuracy = None
     detection = DetectionTally(rig, trials, len(groups), study.seed)
+    events, weak_points = EventTally(rig, model), WeakPoints(rig, trials)
     timelines = Timelines(rig, trials)
     notes = seen_in_training(methods.models, study)
     notes += _left_out(study, methods)
@@ -42,15 +44,12 @@ def evaluate(
             accuracy = accuracy or AccuracyTally(
                 rig, trials, list(outcome.predictions), len(groups), study.seed
             )
-            for tally in (accuracy, detection, timelines):
+            for tally in (events, weak_points, accuracy, detection, timelines):
                 tally.add(outcome)
             recordings += 1
         on_bag()
     if accuracy is None:
         raise VedetteError(f"{study.labels_path}: there is no window to score; {notes[-1]}")
-    scored_groups = int(np.count_nonzero(accuracy.healthy_totals))
-    if scored_groups < _FEW_GROUPS:
-        notes.append(f"Intervals from {scored_groups} group(s) say little; label more runs.")
     report: dict[str, Any] = {
         "format": FORMAT,
         "model": {
@@ -69,9 +68,10 @@ def evaluate(
         "hop": rig.hop,
         "windows": int(accuracy.healthy_totals.sum()),
         "recordings": recordings,
-        "groups": scored_groups,
+        "groups": int(np.count_nonzero(accuracy.healthy_totals)),
         "notes": notes,
-        "targets": [],
+        **events.summary(),
+        **weak_points.summary(),
         **accuracy.summary(),
         **detection.summary(),
         **timelines.summary(),
@@ -81,7 +81,7 @@ def evaluate(
             if one.training.get("curves") and (name == VEDETTE or one.calibration.as_published)
         },
     }
-    return report | {"targets": judge_targets(accuracy, report)}
+    return report | {"record_next": record_next(report)}
 
 
 def _left_out(study: Study, methods: Methods) -> list[str]:
@@ -104,7 +104,7 @@ def check_destination(folder: Path) -> None:
     check_replaceable(
         folder / "report.json",
         kind,
-        lambda file: json.loads(file.read_bytes()).keys() >= {"format", "targets", "half_broken"},
+        lambda file: json.loads(file.read_bytes()).keys() >= {"format", "healthy", "half_broken"},
     )
     check_replaceable(
         folder / "report.html", kind, lambda file: b"<title>Vedette evaluation" in file.read_bytes()

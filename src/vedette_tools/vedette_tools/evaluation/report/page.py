@@ -6,13 +6,22 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from vedette_core.faults import KINDS
-from vedette_tools.evaluation.outcome import ORACLE, VEDETTE
+from vedette_tools.evaluation.outcome import LIKELIEST, NOT_BASELINES, VEDETTE
 from vedette_tools.evaluation.report import charts
-from vedette_tools.evaluation.scores.targets import best_baseline
+from vedette_tools.evaluation.report.headlines import event_headlines, fault_headlines
 
 
 def percent(value: float | None, digits: int = 1) -> str:
     return "-" if value is None else f"{100 * value:.{digits}f}"
+
+
+def tenths(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1f}"
+
+
+def best_baseline(scores: Mapping[str, Any]) -> str:
+    baselines = (method for method in scores if method not in NOT_BASELINES)
+    return max(baselines, key=lambda method: scores[method]["accuracy"])
 
 
 def render_page(report: Mapping[str, Any]) -> str:
@@ -31,6 +40,15 @@ def render_page(report: Mapping[str, Any]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": percent, "best_baseline": best_baseline}
+    environment.filters |= {"percent": percent, "tenths": tenths, "best_baseline": best_baseline}
     template = environment.get_template("report.html.j2")
-    return template.render(report, images=images, kinds=KINDS, ours=VEDETTE, oracle=ORACLE)
+    return template.render(
+        report,
+        event_headlines=list(event_headlines(report)),
+        fault_headlines=list(fault_headlines(report)),
+        images=images,
+        kinds=KINDS,
+        ours=VEDETTE,
+        likeliest=LIKELIEST,
+        not_baselines=NOT_BASELINES,
+    )

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fusion_node.decision.decider import UNKNOWN
-from vedette_core.arrays import Floats
+from fusion_node.decision.decider import UNKNOWN, UNKNOWN_REASONS
+from vedette_core.arrays import Floats, Ints
 from vedette_core.config.rig import Rig
 from vedette_tools.evaluation.outcome import UNLABELLED, VEDETTE, Outcome
 from vedette_tools.evaluation.scores import metrics
-from vedette_tools.evaluation.trials.conditions import HEALTHY, Condition, Trial
+from vedette_tools.evaluation.trials.conditions import Condition, Trial
 
 Scores = dict[str, dict[str, Any]]
 
@@ -23,7 +23,7 @@ class AccuracyTally:
         self, rig: Rig, trials: Sequence[Trial], methods: Sequence[str], groups: int, seed: int
     ) -> None:
         self.methods, self.trials = list(methods), trials
-        self._sensors, classes = list(rig.sensors), len(rig.classes)
+        self._rig, self._sensors, classes = rig, list(rig.sensors), len(rig.classes)
         self._bootstrap = metrics.Bootstrap(groups, seed)
         self._right = np.zeros((len(methods), len(trials), groups))
         self._unknown = np.zeros_like(self._right)
@@ -32,6 +32,7 @@ class AccuracyTally:
         self.healthy_totals = np.zeros(groups)
         self._confusions = np.zeros((len(methods), classes, classes + 1), np.int64)
         self._faulty_confusions = np.zeros_like(self._confusions)
+        self._reasons = np.zeros((2, len(UNKNOWN_REASONS)), np.int64)
         self._calibration = np.zeros((2, 3, metrics.CALIBRATION_BINS))
         self.half = max(1, len(self._sensors) // 2)
         self._half_broken = self.select(lambda one: one.standard, lambda count: count == self.half)
@@ -54,14 +55,16 @@ class AccuracyTally:
         healthy = (np.arange(len(self.trials)) == 0)[:, None] & labelled
         faulty = (self._half_broken > 0)[:, None] & inside
         truths, ours = np.broadcast_to(truth, healthy.shape), self.methods.index(VEDETTE)
-        for scored, confusions, bins in zip(
+        for scored, confusions, reasons, bins in zip(
             (healthy, faulty),
             (self._confusions, self._faulty_confusions),
+            self._reasons,
             self._calibration,
             strict=True,
         ):
             for matrix, labels in zip(confusions, predicted, strict=True):
                 matrix += metrics.confusion(truths[scored], labels[scored], classes)
+            reasons += np.bincount(outcome.reasons[scored], minlength=len(reasons))
             answered = scored & ~unknown[ours]
             bins += metrics.calibration_counts(outcome.confidence[answered], right[ours][answered])
 
@@ -98,35 +101,39 @@ class AccuracyTally:
         pairs = zip(self.methods, right, strict=True)
         return {method: count / total for method, count in pairs if total}
 
-    def lead_interval(self, weights: Floats | None, other: str) -> list[float] | None:
-        """For Vedette's accuracy minus another's, on the same groups. No weights means healthy."""
-        right = self._healthy_right if weights is None else weights @ self._right
-        totals = self.healthy_totals if weights is None else weights @ self._totals
-        lead = right[self.methods.index(VEDETTE)] - right[self.methods.index(other)]
-        return self._bootstrap.interval(lead, totals)
-
     def healthy(self) -> Scores:
-        return {
+        scores = {
             method: self._score(right, self.healthy_totals, matrix[:, -1].sum())
-            | {"macro_f1": metrics.macro_f1(matrix)}
             for method, right, matrix in zip(
                 self.methods, self._healthy_right, self._confusions, strict=True
             )
         }
+        return _in_detail(scores, self._confusions, self._reasons[0])
 
     def half_broken(self) -> Scores:
         scores = self.scores(self._half_broken)
-        for score, matrix in zip(scores.values(), self._faulty_confusions, strict=False):
-            score["macro_f1"] = metrics.macro_f1(matrix)
-        return scores
+        return scores and _in_detail(scores, self._faulty_confusions, self._reasons[1])
+
+    def always(self) -> dict[str, Any]:
+        """The score for one answer throughout: the background, or else the commonest class."""
+        windows, classes = self._confusions[0].sum(1), self._rig.classes
+        background = [at for at, name in enumerate(classes) if name in self._rig.background_classes]
+        answer = max(background or range(len(classes)), key=lambda at: windows[at])
+        right = windows * (np.arange(len(classes)) == answer)
+        return {
+            "label": classes[answer],
+            "is_background": bool(background),
+            "accuracy": metrics.share(right.sum(), windows.sum()),
+            "balanced_accuracy": metrics.balanced_accuracy(right, windows),
+        }
 
     def summary(self) -> dict[str, Any]:
         conditions = dict.fromkeys(trial.condition for trial in self.trials if trial.condition)
         ours = self.methods.index(VEDETTE)
-        unbroken = self.scores(self.only(HEALTHY))
-        failed = self._by_count(lambda one: one.standard)
+        healthy, failed = self.healthy(), self._by_count(lambda one: one.standard)
         return {
-            "healthy": self.healthy(),
+            "healthy": healthy,
+            "always": self.always(),
             "half_broken": {"sensors": self.half, "scores": self.half_broken()},
             "confusion": {
                 "healthy": self._confusions[ours].tolist(),
@@ -136,7 +143,7 @@ class AccuracyTally:
                 "healthy": metrics.calibration(self._calibration[0]),
                 "half_broken": metrics.calibration(self._calibration[1]),
             },
-            "failed_sensors": {"0": unbroken} | failed if failed else {},
+            "failed_sensors": {"0": healthy} | failed if failed else {},
             "faults": {one.name: fault for one in conditions if (fault := self._fault(one))},
         }
 
@@ -168,3 +175,13 @@ class AccuracyTally:
             "interval": self._bootstrap.interval(right, totals),
             "unknown": metrics.share(unknown, totals.sum()),
         }
+
+
+def _in_detail(scores: Scores, confusions: Ints, reasons: Ints) -> Scores:
+    """With what each method's confusion matrix tells, and why Vedette's label was unknown."""
+    for score, matrix in zip(scores.values(), confusions, strict=True):
+        score["balanced_accuracy"] = metrics.balanced_accuracy(matrix.diagonal(), matrix.sum(1))
+        score["macro_f1"] = metrics.macro_f1(matrix)
+    shares = zip(UNKNOWN_REASONS, (reasons / reasons.sum()).tolist(), strict=True)
+    scores[VEDETTE]["unknown_by_reason"] = {reason: share for reason, share in shares if reason}
+    return scores

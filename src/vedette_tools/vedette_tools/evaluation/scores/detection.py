@@ -101,15 +101,16 @@ class DetectionTally:
         cases = [case for case in everything if self._differs(case)]
         waits = np.array([case.wait for case in cases])
         rejoins = np.array([case.rejoin_wait for case in cases if case.rejoin_wait])
-        windows = sum(len(case.damage) for case in cases)
+        windows = sum(len(case.damage) for case in everything)
         groups = np.array([case.group for case in cases], np.intp)
-        median = float(np.sort(waits)[len(waits) // 2]) if cases else np.inf
         areas = []
         for sensor in sorted({case.sensor for case in cases}):
             faulty = np.concatenate([case.damage for case in cases if case.sensor == sensor])
             areas.append(metrics.auroc(healthy[~np.isnan(healthy[:, sensor]), sensor], faulty))
         known = [area for area in areas if area is not None]
         return {
+            "windows_flagged": metrics.share(sum(case.flagged for case in everything), windows),
+            "peers_blamed": metrics.share(sum(case.blamed for case in everything), windows),
             "cases": len(cases),
             "cases_like_healthy_data": len(everything) - len(cases),
             "auroc": metrics.share(sum(known), len(known)),
@@ -122,13 +123,6 @@ class DetectionTally:
             "within_3_windows_of_all_cases": metrics.share(
                 sum(case.wait <= SOON for case in everything), len(everything)
             ),
-            "ever": metrics.share(np.isfinite(waits).sum(), len(cases)),
-            "once_wholly_faulty": metrics.share(
-                sum(case.flagged > 0 for case in cases), len(cases)
-            ),
-            "median_seconds": median * self._hop if np.isfinite(median) else None,
-            "windows_flagged": metrics.share(sum(case.flagged for case in cases), windows),
-            "peers_blamed": metrics.share(sum(case.blamed for case in cases), windows),
             "rejoined_within_3_windows": metrics.share((rejoins <= SOON).sum(), len(rejoins)),
         }
 

@@ -36,6 +36,11 @@ def confusion(truth: Ints, predicted: Ints, classes: int) -> Ints:
     return np.bincount(cells, minlength=classes * (classes + 1)).reshape(classes, -1)
 
 
+def balanced_accuracy(right: Array, windows: Array) -> float:
+    """The mean accuracy of the classes that have windows, given both counts by class."""
+    return float(np.mean(right[windows > 0] / windows[windows > 0]))
+
+
 def macro_f1(matrix: Ints) -> float:
     """The mean F1 over the classes that are true or predicted at least once."""
     both = matrix.sum(1) + matrix[:, :-1].sum(0)

@@ -27,6 +27,7 @@ class Grid:
         frames = self._collect(healthy)
         while frames and frames[-1][1].stamp_ns > last:
             frames.pop()  # The silence after a recording is not its sensors'.
+        self.frames = [frame for _, frame in frames]
         self.log_times_ns = np.array([frame.log_time_ns for _, frame in frames], np.int64)
         self.fresh: Bools = np.array([frame.fresh for _, frame in frames], np.bool_)
         # After a jump back in time, a stamp comes round again.

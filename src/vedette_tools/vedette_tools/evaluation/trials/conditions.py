@@ -14,8 +14,12 @@ from vedette_core.faults.spec import parse_kind
 
 EVERY_FAULT = ("noise=20", "noise=10", "noise=5", "noise=0", "noise=-10", *KINDS)
 QUICK_FAULTS = ("noise", "stuck", "gain", "clipping", "missing", "wrong")
-# Training shows a model these kinds, with sizes of its own, and sensors that are absent.
-_TRAINED = ("noise", "stuck", "zeros", "gain", "drift", "missing")
+# The default recipe shows a model these kinds, with sizes of its own.
+_TRAINED = (
+    *("noise", "stuck", "zeros", "gain", "drift", "missing", "dropouts"),
+    *("clipping", "spikes", "hum", "half_dead", "covered", "blurred"),
+)
+_COMMON = ("stuck", "zeros", "gain", "drift", "missing", "clipping", "dropouts", "delay")
 _MOST_COUNTS = 6
 
 
@@ -46,7 +50,7 @@ class Condition:
         """Whether it is in the mean over faults: the common ones that any sensor can have."""
         if self.kind == "noise":
             return self.amount == 0
-        return self.kind in (*_TRAINED, "clipping", "dropouts", "delay")
+        return self.kind in _COMMON
 
 
 @dataclass(frozen=True)

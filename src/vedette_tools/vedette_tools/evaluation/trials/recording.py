@@ -38,7 +38,9 @@ class Networks:
 class Recording:
     """`labels` has a row or None for each decision, and `seconds` their ends from the bag's start.
 
-    A sensor with no entry in `donors` cannot be made plausibly wrong.
+    `overlaps` (decisions, classes) says which classes each window touches, and `frames` holds the
+    first model's healthy estimates. A sensor with no entry in `donors` cannot be made plausibly
+    wrong.
     """
 
     def __init__(
@@ -50,7 +52,7 @@ class Recording:
         donors: Mapping[str, Array],
         seed: int,
     ) -> None:
-        self._rig = rig = networks.rig
+        self.rig = rig = networks.rig
         with Bag(path) as bag:
             self.notes = [*bag.warnings, *bag.check_rig(rig)]
             start, end = _fault_times(rig, rows, bag)
@@ -68,7 +70,11 @@ class Recording:
         self._grid = Grid(rig, [own[None] for own in self._tracks], bag.start_ns, end_ns)
         times_ns = self._grid.log_times_ns
         index = LabelIndex(rows, bag.start_ns, bag.end_ns)
-        self.labels = [index.find(time - to_ns(rig.window), time) for time in times_ns.tolist()]
+        windows = [(time - to_ns(rig.window), time) for time in times_ns.tolist()]
+        self.labels = [index.find(*window) for window in windows]
+        touched = (index.overlapping(*window) for window in windows)
+        self.overlaps = np.array([[name in own for name in rig.classes] for own in touched])
+        self.frames = self._grid.frames
         self.seconds = (times_ns - bag.start_ns) / SECOND
         self.span = self._span(times_ns - bag.start_ns, start, end)
         # A column for each sensor, in which its tracks lie end to end above an empty row.
@@ -121,11 +127,11 @@ class Recording:
         return np.where(places == ABSENT, ABSENT, places + offsets), absent_states
 
     def _span(self, ends_ns: Ints, start: float, end: float) -> Span:
-        begins_ns = ends_ns - max(map(self._rig.window_ns, self._rig.sensors))
+        begins_ns = ends_ns - max(map(self.rig.window_ns, self.rig.sensors))
         return Span(
             start=start,
             end=end,
-            first=int(np.count_nonzero(ends_ns < to_ns(start) + self._rig.hop_ns // 2)),
+            first=int(np.count_nonzero(ends_ns < to_ns(start) + self.rig.hop_ns // 2)),
             inside=(begins_ns >= to_ns(start)) & (ends_ns <= to_ns(end)),
             clear=int(np.count_nonzero(begins_ns < to_ns(end))),
         )

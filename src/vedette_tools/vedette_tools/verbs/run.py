@@ -57,11 +57,26 @@ def run(
 
     Remappings and parameters may follow --ros-args.
     """
-    options = dict(locals())  # All but the next three are a Request's fields, name for name.
-    del options["context"], options["processes"]
-    options["faults"] = tuple(options.pop("fault") or ())
     with Stopper() as stopper, ExitStack() as claims:
         cap_threads()
+        options = {
+            "rig": rig,
+            "model": model,
+            "face_model": face_model,
+            "gallery": gallery,
+            "bag": bag,
+            "namespace": namespace,
+            "host": host,
+            "use_sim_time": use_sim_time,
+            "autostart": autostart,
+            "device": device,
+            "rate": rate,
+            "loop": loop,
+            "paused": paused,
+            "clock": clock,
+            "simulate": simulate,
+            "faults": tuple(fault or ()),
+        }
         nodes, notes = plan_apart(options) if processes else plan_here(options)
         claims.enter_context(claim_names(nodes))
         names = ", ".join(node.name for node in nodes)

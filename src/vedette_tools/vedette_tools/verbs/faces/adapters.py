@@ -1,7 +1,4 @@
-"""The commands that make and judge adapters for other modalities.
-
-Their parameters are those of the functions in `vedette.adapters`, name for name.
-"""
+"""The commands that make and judge adapters for other modalities."""
 
 import json
 import shlex
@@ -46,12 +43,26 @@ def pair(
     synthetic: Annotated[bool, typer.Option("--synthetic", help="The bags are simulated.")] = False,
 ) -> None:
     """Make a training set from bags of two cameras."""
-    options = dict(locals())
     from vedette.adapters import pair_faces
     from vedette_training.faces.data.layout import OVERVIEW
 
     with progress_bar("Pairing") as progress:
-        summary = pair_faces(**options, progress=progress, warn=note)
+        summary = pair_faces(
+            bags,
+            out,
+            rig=rig,
+            visible=visible,
+            target=target,
+            modality=modality,
+            palette=palette,
+            face_model=face_model,
+            max_gap=max_gap,
+            every=every,
+            per_person=per_person,
+            synthetic=synthetic,
+            progress=progress,
+            warn=note,
+        )
     people, fit = len(summary.pairs), summary.fit
     say(f"Wrote {sum(summary.pairs.values())} pairs of {people} people to {out}.")
     say(f"Check {out / OVERVIEW}: a row should show one person, and nobody have two rows.")
@@ -89,11 +100,27 @@ def train(
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:
     """Train and calibrate an adapter for a modality."""
-    options = dict(locals())
     from vedette.adapters import train_faces
 
     with progress_bar("Training") as progress:
-        model, checked = train_faces(**options, progress=progress, warn=note)
+        model, checked = train_faces(
+            data,
+            out,
+            modality=modality,
+            palette=palette,
+            recipe=recipe,
+            blocks=blocks,
+            steps=steps,
+            face_model=face_model,
+            backbone=backbone,
+            input_range=input_range,
+            synthetic=synthetic,
+            credit=credit,
+            seed=seed,
+            device=device,
+            progress=progress,
+            warn=note,
+        )
     if checked:
         say(
             f"Rank-1 on {checked.people} held-out people: {checked.before:.1%} without the "
@@ -125,12 +152,23 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Compare no adapter, mean-centring and CAIM."""
-    options = dict(locals())
     from vedette.adapters import evaluate_faces
     from vedette_tools import face_report
 
-    del options["as_json"]
-    evaluation = evaluate_faces(**options, announce=note, warn=note)
+    evaluation = evaluate_faces(
+        data,
+        out,
+        face_model=face_model,
+        modality=modality,
+        palette=palette,
+        landmarks=landmarks,
+        ablations=ablations,
+        recipe=recipe,
+        steps=steps,
+        seed=seed,
+        announce=note,
+        warn=note,
+    )
     if as_json:
         return say("", face_report.as_json(evaluation))
     kind = "simulated " * evaluation.synthetic + evaluation.modality

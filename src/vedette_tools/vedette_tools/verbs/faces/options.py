@@ -11,9 +11,14 @@ from vedette_training.faces.recipes import RecipeName
 Images = Annotated[list[Path], typer.Argument(help="Image files, or folders of them.")]
 Data = Annotated[Path, typer.Argument(help="A folder of PERSON/visible/* and PERSON/MODALITY/*.")]
 GalleryFile = Annotated[
-    Path | None, typer.Option(help="The gallery file. [default: ~/.local/share/vedette/gallery.db]")
+    Path | None,
+    typer.Option(
+        "--gallery", help="The gallery file. [default: ~/.local/share/vedette/gallery.db]"
+    ),
 ]
-ModelFolder = Annotated[Path | None, typer.Option(help="A folder made by `vedette faces train`.")]
+ModelFolder = Annotated[
+    Path | None, typer.Option("--face-model", help="A folder made by `vedette faces train`.")
+]
 ModalityName = Annotated[Modality, typer.Option("--modality", help="What the images show.")]
 PaletteName = Annotated[Palette, typer.Option("--palette", help="How thermal images show warmth.")]
 Rotation = Annotated[

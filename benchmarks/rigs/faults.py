@@ -4,7 +4,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, compress
 from pathlib import Path
 
 import numpy as np
@@ -114,22 +114,26 @@ def _count(model: FusionModel, variants, recording: Recording, trials: list[Tria
     truth = np.array(
         [model.rig.classes.index(row.label) if row else -2 for row in recording.labels]
     )
+    labelled = np.flatnonzero(truth >= 0)
+    faulty = labelled[recording.span.inside[labelled]]
     everything = recording.gather(trials)[0][0]
-    for size in range(2, len(names) + 1):
-        for rig in combinations(range(len(names)), size):
-            inside = [set(trial.broken) <= set(rig) for trial in trials]
-            readings = _only_sensors(everything.only(np.repeat(inside, windows)), rig)
-            for variant, make in variants.items():
-                verdicts = make(model).weigh(readings)
-                own = (trial for trial, kept in zip(trials, inside, strict=True) if kept)
-                for at, trial in enumerate(own):
-                    broken = tuple(names[index] for index in trial.broken)
-                    key = variant, tuple(names[index] for index in rig)
-                    spans = {trial.condition.name if broken else "none": recording.span.inside}
-                    for fault, span in (spans | {"whole": True} if not broken else spans).items():
-                        rows = np.flatnonzero((truth >= 0) & span)
-                        found = _tally(verdicts, at * windows + rows, truth[rows], trial.broken)
-                        yield (*key, fault, broken), found
+    for rig in _rigs(len(names), few=len(variants) > 1):
+        inside = [set(trial.broken) <= set(rig) for trial in trials]
+        own = list(compress(trials, inside))
+        readings = _only_sensors(everything.only(np.repeat(inside, windows)), rig)
+        for variant, make in variants.items():
+            verdicts, key = make(model).weigh(readings), (variant, tuple(names[at] for at in rig))
+            yield (*key, "whole", ()), _tally(verdicts, labelled, truth[labelled], ())
+            for at, trial in enumerate(own):
+                fault = trial.condition.name if trial.condition else "none"
+                found = _tally(verdicts, at * windows + faulty, truth[faulty], trial.broken)
+                yield (*key, fault, tuple(names[index] for index in trial.broken)), found
+
+
+def _rigs(sensors: int, *, few: bool) -> list[tuple[int, ...]]:
+    """Every subset of two or more. Ablations take only those of neighbours in the rig's order."""
+    rigs = [rig for size in range(2, sensors + 1) for rig in combinations(range(sensors), size)]
+    return [rig for rig in rigs if not few or rig[-1] - rig[0] < len(rig)]
 
 
 def _only_sensors(readings: Readings, rig: tuple[int, ...]) -> Readings:

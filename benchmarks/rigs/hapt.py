@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vedette_core.bags import BagWriter, new_header, new_message
+from vedette_core.bags import BagWriter, new_message
 from vedette_core.config.rig import load_rig
 from vedette_core.datasets.labels import LabelRow, write_labels
 from vedette_core.resources import CONFIG
@@ -29,12 +29,16 @@ RATE, START_NS, GRAVITY = 50, 1_700_000_000 * SECOND, 9.80665
 def write_run(raw: Path, run: int, person: int, bag: Path) -> None:
     name = f"exp{run:02}_user{person:02}.txt"
     columns = [np.loadtxt(raw / f"acc_{name}") * GRAVITY, np.loadtxt(raw / f"gyro_{name}")]
+    messages = [new_message(sensor.type) for sensor in RIG.sensors.values()]
+    vectors = messages[0].linear_acceleration, messages[1].angular_velocity
     with BagWriter(bag) as writer:
-        for index, vectors in enumerate(np.stack(columns, 1).tolist()):
-            header = new_header(time_ns := START_NS + index * SECOND // RATE)
-            for sensor, vector in zip(RIG.sensors.values(), vectors, strict=True):
-                field = {sensor.fields[0].split(".")[0]: dict(zip("xyz", vector, strict=True))}
-                message = new_message(sensor.type, header=header, **field)
+        for index, row in enumerate(np.stack(columns, 1).tolist()):
+            time_ns = START_NS + index * SECOND // RATE
+            for sensor, message, vector, values in zip(
+                RIG.sensors.values(), messages, vectors, row, strict=True
+            ):
+                message.header.stamp.sec, message.header.stamp.nanosec = divmod(time_ns, SECOND)
+                vector.x, vector.y, vector.z = values
                 writer.write(sensor.bag_topic, sensor.type, time_ns, message)
 
 

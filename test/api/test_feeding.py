@@ -19,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings("error::vedette.VedetteWarning")
 def assert_same(fed, replayed):
     def said(one):
         states = [(health.state, health.reason) for health in one.sensors.values()]
-        return one.stamp_ns, one.label, one.events, states
+        return one.stamp_ns, one.label, one.reason, one.events, states
 
     assert list(map(said, fed)) == list(map(said, replayed))
     for ours, theirs in zip(fed, replayed, strict=True):
@@ -52,6 +52,8 @@ def test_waveforms_and_images_in_reused_arrays_equal_replay(site, eager):
         fed += feed.advance() if eager else []
     assert_same(fed + feed.finish(), site[1])
     assert {"sensor_failed", "sensor_recovered"} <= {e.kind for one in site[1] for e in one.events}
+    assert "no_sensor" in {one.reason for one in site[1]}
+    assert all(bool(one.label) != bool(one.reason) for one in site[1])
 
 
 def test_a_long_waveform_and_colour_images_give_the_same_windows(site):

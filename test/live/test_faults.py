@@ -59,7 +59,8 @@ def test_decisions_go_on_at_full_rate_without_any_subset_of_sensors(site, dead):
     assert len(decisions) >= 11
     assert_only_these_are_out(decisions, dead, "stale", "no message")
     if dead == SENSORS:
-        assert decisions[-1].label is None
+        assert (decisions[-1].label, decisions[-1].reason) == (None, "no_sensor")
+        site.graph.status("/fusion", "ERROR", label="", reason="no_sensor")
 
 
 def test_decisions_go_on_as_generators_are_killed_one_by_one_and_they_rejoin(site):

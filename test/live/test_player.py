@@ -9,11 +9,13 @@ from dataclasses import replace
 import pytest
 
 from support.live import node_pid, until
+from support.new_scene import write_new_scene
 from support.recordings import import_mex
 from support.site import SENSORS, Decisions, assert_every_window, reports
 
 # isort: split
 from std_srvs.srv import Trigger
+from vedette_msgs import msg
 
 from fusion_node.simulation import PERIMETER
 from fusion_node.simulation.bags import write_data_set
@@ -55,7 +57,7 @@ def assert_same(live, replayed):
     assert len(replayed) > 10
     for theirs in replayed[1:-1]:
         ours = by_stamp[theirs["stamp"]]
-        assert ours["label"] == theirs["label"]
+        assert (ours["label"], ours["reason"]) == (theirs["label"], theirs["reason"])
         for key in ("probabilities", "doc", "conflict"):
             assert ours[key] == pytest.approx(theirs[key], abs=1e-4)
         for name, health in theirs["sensors"].items():
@@ -72,6 +74,16 @@ def test_a_held_out_mex_recording_gives_the_same_decisions_live(graph, data_dir,
     run = play(graph, rig, "--model", model, "--bag", bag, "--processes", "--rate", 4)
     assert run.wait(120) == 0
     assert_same(decisions, replay(model, bag))
+
+
+def test_an_unfamiliar_scene_is_a_reason_and_two_events(graph, toy_model, tmp_path):
+    decisions, events = Decisions(graph), graph.collect(msg.Event, "fusion/events")
+    bag = write_new_scene(tmp_path / "new.mcap")
+    run = play(graph, "--model", toy_model, "--bag", bag, "--rate", 4)
+    assert run.wait(60) == 0
+    assert [one.kind for one in events] == [msg.Event.UNFAMILIAR_BEGAN, msg.Event.UNFAMILIAR_ENDED]
+    assert sum(one.reason == msg.Decision.REASON_UNFAMILIAR for one in decisions) >= 16
+    assert "unfamiliar began" in run.output
 
 
 def test_a_bag_looped_three_times_gives_the_same_decisions_three_times(graph, bag, replay):

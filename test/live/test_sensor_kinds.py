@@ -93,7 +93,7 @@ def test_live_decisions_equal_replay(names, layout, tolerance, workspace, vedett
     assert len(whole_windows) == 13
     for stamp in whole_windows:
         ours, theirs = live[stamp], replayed[stamp]
-        assert ours["label"] == theirs["label"]
+        assert (ours["label"], ours["reason"]) == (theirs["label"], theirs["reason"])
         assert ours["probabilities"] == pytest.approx(theirs["probabilities"], abs=tolerance)
         for name in names:
             health, expected = ours["sensors"][name], theirs["sensors"][name]

@@ -15,7 +15,7 @@ from fusion_node.windowing.timing import Timing
 from vedette import samples
 from vedette.arguments import StrPath, as_list, as_numbers, check_choice, optional_path
 from vedette.decisions import Decision
-from vedette.errors import Warn, warn_caller
+from vedette.errors import Warn, warn_caller, warn_of
 from vedette.models import load_model
 from vedette.stamps import Unit, UnitCheck, to_nanoseconds
 from vedette_core.errors import VedetteError
@@ -31,8 +31,8 @@ _ARRIVAL = itemgetter(1)
 class Feed:
     """`push` each sensor's samples, then `advance` for the decisions, and `finish` at the end.
 
-    `rig` is a file whose timing keys replace the model's. Every time is in `unit`: seconds, or
-    integer nanoseconds. `float_cameras` names the sensors whose images are floats, such as depth.
+    `rig` is a file whose timing and event keys replace the model's. Times are in `unit`: seconds,
+    or integer nanoseconds. `float_cameras` names sensors whose images are floats, such as depth.
     """
 
     def __init__(
@@ -60,6 +60,7 @@ class Feed:
         self._in_order, self._finished = True, False
         self._now = self._newest = -1
         self._warned: set[str] = set()
+        warn_of(warn, *loaded.event_warnings(self._rig))
 
     def push(
         self, sensor: str, stamp: ArrayLike, values: ArrayLike, *, arrival: ArrayLike | None = None

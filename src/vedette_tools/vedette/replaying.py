@@ -9,7 +9,7 @@ from fusion_node import records
 from fusion_node.model import FusionModel
 from vedette.arguments import StrPath, as_list, as_path, check_counts, optional_path
 from vedette.decisions import Decision
-from vedette.errors import Warn, warn_caller
+from vedette.errors import Warn, warn_caller, warn_of
 from vedette.models import load_model
 from vedette_core.config.rig import Rig, load_rig
 from vedette_core.errors import VedetteError
@@ -51,7 +51,7 @@ class Replay:
 
     `model` is a model, its folder, or the file of a rig with cameras only. `rig` is a file with
     other topics than the model's, or with cameras for faces. `faults` are texts such as
-    "imu:stuck@5-10", drawn with `seed`. `warn` is given each bag's warnings when that bag ends.
+    "imu:stuck@5-10", drawn with `seed`. `warn` gets the rig's warnings now, a bag's at its end.
     """
 
     def __init__(
@@ -80,6 +80,8 @@ class Replay:
             seed=seed,
             device=device,
         )
+        if loaded:
+            warn_of(warn, *loaded.event_warnings(self._rig))
 
     def decisions(self, bags: Bags) -> Iterator[Decision]:
         """A decision for each window, in order. The bags are read as the decisions are taken."""

@@ -46,6 +46,9 @@ def train(
             warn_of(warn_caller, *(f"unusable: {note}" for note in notes), *survey.warnings)
 
     with display(chosen.epochs) if display else nullcontext(Warner()) as observer:
-        return trainer.train(
+        model = trainer.train(
             loaded, rows, as_path("out", out), chosen, seed=seed, device=device, observer=observer
         )
+    if not display:
+        warn_of(warn_caller, *model.event_warnings(model.rig))
+    return model

@@ -10,6 +10,7 @@ from mcap.writer import Writer
 
 from fusion_node.model import FusionModel
 from support import toy
+from support.new_scene import write_new_scene
 from vedette_core.bags import Bag
 from vedette_tools.replay.output import find_writer
 from vedette_tools.replay.steps import Replayer
@@ -37,6 +38,7 @@ def lines(path):
 def test_a_line_holds_the_documented_fields(replay, bag):
     line = lines(replay(bag))[-1]
     assert (line["bag"], line["stamp"], line["label"]) == (str(bag), 1_700_000_020, toy.CLASSES[1])
+    assert line["reason"] == ""
     assert list(line["probabilities"]) == toy.CLASSES
     assert 0 <= line["conflict"] < line["doc"] <= 1
     assert line["sensors"]["left"].keys() >= {"state", "damage", "doc"}
@@ -61,6 +63,21 @@ def test_a_bag_of_results_lines_up_with_its_input(replay, bag):
         assert results.topics["/fusion/decision"].count == 40
         assert results.topics["/fusion/events"].count == 1
         assert results.end_ns == source.end_ns
+
+
+def test_every_format_says_that_a_scene_is_unfamiliar(replay, tmp_path):
+    bag, kinds = write_new_scene(tmp_path / "new.mcap"), ["unfamiliar_began", "unfamiliar_ended"]
+    written = lines(replay(bag))
+    assert {(line["label"], line["reason"]) for line in written[13:29]} == {(None, "unfamiliar")}
+    assert [event["kind"] for line in written for event in line["events"]] == kinds
+    reasons = [line["reason"] for line in written]
+    with replay(bag, out="out.csv").open(encoding="utf-8") as file:
+        header, *rows = csv.reader(file)
+    assert header[:6] == ["bag", "stamp", "label", "doc", "conflict", "p(no_target)"]
+    assert [row[-1] for row in [header, *rows]] == ["reason", *reasons]
+    with Bag(replay(bag, out="out.mcap")) as results:
+        assert [one.reason for _, _, one in results.messages(["/fusion/decision"])] == reasons
+        assert [one.kind for _, _, one in results.messages(["/fusion/events"])] == kinds
 
 
 def test_a_fault_is_injected_for_its_span(replay, bag):

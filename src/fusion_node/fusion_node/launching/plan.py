@@ -43,9 +43,12 @@ class Plan:
     notes: list[str]
 
 
-def _resolve_rig(rig_path: Path | None, model_path: Path | None) -> Rig:
+def _resolve_rig(rig_path: Path | None, model_path: Path | None) -> tuple[Rig, list[str]]:
+    """The rig to run, and the model's warnings about it."""
     if model_path:
-        return FusionModel.load(model_path).rig_for(rig_path)
+        model = FusionModel.load(model_path)
+        rig = model.rig_for(rig_path)
+        return rig, model.event_warnings(rig)
     assert rig_path is not None
     rig = load_rig(rig_path)
     if rig.sensors:
@@ -53,7 +56,7 @@ def _resolve_rig(rig_path: Path | None, model_path: Path | None) -> Rig:
             f"{rig_path} has sensors, so it needs a model; give the folder that "
             "`vedette train` wrote, with --model (model:= in the launch file)"
         )
-    return rig
+    return rig, []
 
 
 def make_plan(request: Request) -> Plan:
@@ -64,7 +67,7 @@ def make_plan(request: Request) -> Plan:
         request = replace(request, model=DEMO_MODEL)
         source = "simulated sensors" if simulated else str(request.bag)
         notes.append(f"No rig or model was given: running the demo rig on {source}.")
-    rig = _resolve_rig(request.rig, request.model)
+    rig, warnings = _resolve_rig(request.rig, request.model)
     _check(request, rig, simulated)
 
     files = _paths(rig=request.rig, model=request.model)
@@ -85,6 +88,7 @@ def make_plan(request: Request) -> Plan:
             nodes.append(NodeSpec(programs.generator, node_name, files | device | own))
     if rig.sensors and not request.host:
         nodes.append(NodeSpec(programs.fusion, "fusion", files))
+        notes += [f"warning: {text}" for text in warnings]
     if rig.faces and runs_here("faces", rig.faces.host):
         own = _paths(face_model=request.face_model, gallery=request.gallery)
         nodes.append(NodeSpec(programs.faces, "faces", files | device | own))

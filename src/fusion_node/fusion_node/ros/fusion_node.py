@@ -78,6 +78,7 @@ class FusionNode(ModelNode):
         values: dict[str, object] = {
             "model": self.model.id,
             "label": self._latest.label or "",
+            "reason": self._latest.reason,
             "rate_hz": self._rate.read(self._published, now),
             "latency_s": self._latency_s,
             "late": counts.late,

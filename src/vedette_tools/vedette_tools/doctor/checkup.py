@@ -92,6 +92,7 @@ def check_files(
             rig = model.rig_for(rig_path)
             channels = {name: layout.source[0] for name, layout in model.layouts.items()}
             found.append(Finding("ok", subject, f"{model_path} ({model.id}) fits the rig"))
+            found += [Finding("warning", "events", text) for text in model.event_warnings(rig)]
     except VedetteError as error:
         found.append(Finding("problem", subject, str(error)))
     if rig and rig.faces and not os.environ.get("VEDETTE_MODELS"):

@@ -30,7 +30,7 @@ _FUSED_COLUMNS = ("bag", "stamp", "label", "doc", "conflict")
 _HEALTH_COLUMNS = ("state", "damage", "doc")
 _IMAGE_COLUMNS = ("bag", "stamp", "camera", "x", "y", "width", "height")
 _FACE_COLUMNS = ("track", "status", "name", "similarity")
-_RIG_COLUMN = re.compile(rf"(p|{'|'.join(_HEALTH_COLUMNS)})\(.*\)|names", re.DOTALL)
+_RIG_COLUMN = re.compile(rf"(p|{'|'.join(_HEALTH_COLUMNS)})\(.*\)|names|reason", re.DOTALL)
 _LONGEST_LINE = 2**24
 
 
@@ -105,6 +105,7 @@ def _decision_rows(rig: Rig, lines: Iterable[dict[str, Any]]) -> Iterator[list[A
         *(f"p({name})" for name in rig.classes),
         *(f"{key}({name})" for name in rig.sensors for key in _HEALTH_COLUMNS),
         *(["names"] if rig.faces else []),
+        "reason",
     ]
     for line in lines:
         names = {face["name"] for image in line.get("faces", ()) for face in image["faces"]}
@@ -113,6 +114,7 @@ def _decision_rows(rig: Rig, lines: Iterable[dict[str, Any]]) -> Iterator[list[A
             *line["probabilities"].values(),
             *(sensor[key] for sensor in line["sensors"].values() for key in _HEALTH_COLUMNS),
             *(["; ".join(sorted(names - {None}))] if rig.faces else []),
+            line["reason"],
         ]
 
 

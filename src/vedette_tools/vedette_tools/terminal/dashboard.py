@@ -14,6 +14,11 @@ from vedette_core.names import printable
 from vedette_core.units import SECOND
 
 _STYLES = {"ok": "green", "never_seen": "yellow"}
+_WHY_UNKNOWN = {
+    "no_sensor": "no sensor works",
+    "conflict": "the sensors contradict each other",
+    "unfamiliar": "the scene is unfamiliar",
+}
 _CLASSES_SHOWN = 5
 _BAR = 24
 _SILENCE_S = 3.0
@@ -30,11 +35,11 @@ def _clock_time(stamp_ns: int) -> str:
 
 def decision_line(decision: Decision) -> str:
     """For a pipe or a log, where a view cannot be redrawn."""
-    verdict = "unknown"
+    verdict = f"unknown ({decision.reason})"
     if decision.label:
         verdict = f"{decision.label} {decision.probabilities.get(decision.label, 0):.0%}"
     sensors = "  ".join(f"{name}:{health.state}" for name, health in decision.sensors.items())
-    return printable(f"{decision.stamp_ns / SECOND:.2f}  {verdict:<16} {sensors}")
+    return printable(f"{decision.stamp_ns / SECOND:.2f}  {verdict:<20} {sensors}")
 
 
 def event_line(event: Any) -> str:
@@ -106,10 +111,12 @@ class Dashboard:
         silence = time.monotonic() - self._decided_at
         if silence > _SILENCE_S + 2 * self._interval:
             return Text(f"No decision for {silence:.0f} s. The last one is below.", "bold red")
+        detail = _WHY_UNKNOWN.get(decision.reason, decision.reason)
+        if decision.label:
+            detail = f"{max(decision.probabilities.values(), default=0):.0%} likely"
         return Text.assemble(
             _text(f" {decision.label or 'unknown'} ", "bold reverse"),
-            f"  {max(decision.probabilities.values(), default=0):.0%} likely"
-            * bool(decision.label),
+            _text(f"  {detail}"),
             f"  conflict {decision.conflict:.2f}  ",
             (_clock_time(decision.stamp_ns), "dim"),
         )

@@ -60,6 +60,7 @@ class TrainingDisplay(Observer):
             self._say(state)
 
     def finished(self, model: FusionModel) -> None:
+        """Print the results on validation data, and the probability that each event needs."""
         results = model.training["validation"]
         table = _table("on validation data", "accuracy", "false alarms")
         for name, accuracy in results["sensor_accuracy"].items():
@@ -68,6 +69,13 @@ class TrainingDisplay(Observer):
             )
         table.add_row("fused", f"{results['accuracy']:.1%}", style="bold")
         self._console.print(table)
+        if thresholds := model.event_thresholds(model.rig):
+            table = _table("target", "event threshold")
+            for name, threshold in thresholds.items():
+                table.add_row(name, f"{threshold:.4f}")
+            self._console.print(table)
+        for warning in model.event_warnings(model.rig):
+            self._say(f"warning: {warning}")
 
     def _say(self, line: str) -> None:
         self._console.print(printable(line), soft_wrap=True)

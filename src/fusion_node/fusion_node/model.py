@@ -36,6 +36,7 @@ class FusionModel:
 
     @classmethod
     def load(cls, folder: Path | str) -> "FusionModel":
+        """The model in a folder of any format so far. A VedetteError says why there is none."""
         stored = read_model_folder(Path(folder), kind=KIND, newest_format=FORMAT)
         try:
             rig = Rig.model_validate(stored.details["rig"])
@@ -51,6 +52,7 @@ class FusionModel:
         return cls(stored.id, rig, calibration, graphs, stored.arrays, stored.details["training"])
 
     def save(self, folder: Path) -> str:
+        """Write the model folder in the newest format, and return the model's id."""
         details = {
             "rig": self.rig.model_dump(mode="json", exclude_defaults=True, exclude={"faces"}),
             "calibration": self.calibration.model_dump(mode="json"),
@@ -62,6 +64,7 @@ class FusionModel:
         )
 
     def with_settings(self, **settings: Any) -> "FusionModel":
+        """A copy with these fields of its calibration changed."""
         return replace(self, calibration=self.calibration.model_copy(update=settings))
 
     def with_sensor_settings(self, settings: Iterable[Mapping[str, Any]]) -> "FusionModel":
@@ -78,6 +81,7 @@ class FusionModel:
 
     @property
     def layouts(self) -> dict[str, Layout]:
+        """The layout of each sensor's windows, by name."""
         return {name: sensor.layout for name, sensor in self.calibration.sensors.items()}
 
     def event_thresholds(self, rig: Rig) -> dict[str, float]:

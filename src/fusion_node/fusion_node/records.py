@@ -46,6 +46,8 @@ class Estimate:
 
 @dataclass(slots=True)
 class SensorHealth:
+    """One sensor in one window. `damage` is a probability, or None if it gave no estimate."""
+
     state: State
     reason: str = ""
     damage: float | None = None
@@ -66,6 +68,7 @@ class Decision:
     reason: UnknownReason = ""
 
     def as_json(self) -> dict[str, Any]:
+        """The fields of a JSON line, with the stamp in seconds."""
         return {
             "stamp": self.stamp_ns / SECOND,
             "label": self.label,
@@ -97,6 +100,7 @@ class Event:
     names: tuple[str, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
+        """The event as it appears in a decision's JSON line, which holds the stamp."""
         return {
             "kind": self.kind,
             "subject": self.subject,

@@ -78,6 +78,7 @@ RECIPES = {
 
 
 def find_recipe(name: str) -> Recipe:
+    """The recipe of this name. A VedetteError lists the choices."""
     if name not in RECIPES:
         raise VedetteError(f"there is no recipe {name!r}; choose from {', '.join(RECIPES)}")
     return RECIPES[name]

@@ -28,11 +28,14 @@ from vedette_training.fusion.recipes import Recipe
 class Observer:
     """Told how training goes. This one says nothing."""
 
-    def reading(self, done: int, bags: int) -> None: ...
+    def reading(self, done: int, bags: int) -> None:
+        """The next bag is about to be read, after `done` of all the `bags`."""
 
-    def found(self, survey: Survey, notes: Sequence[str]) -> None: ...
+    def found(self, survey: Survey, notes: Sequence[str]) -> None:
+        """The bags are read: what they hold, and `notes` on what was unusable."""
 
-    def epoch(self, point: dict[str, Any]) -> None: ...
+    def epoch(self, point: dict[str, Any]) -> None:
+        """An epoch has ended, with this point of the training curves."""
 
 
 def train(
@@ -45,6 +48,7 @@ def train(
     device: str = "auto",
     observer: Observer | None = None,
 ) -> FusionModel:
+    """Train on the labelled `rows`, write the model folder `out`, and return the model."""
     if not rig.sensors or len(rig.classes) < 2:
         raise VedetteError("to train, a rig needs `sensors` and at least two `classes`")
     observer = observer or Observer()

@@ -23,6 +23,7 @@ class Fusion:
 
     @property
     def deadline_ns(self) -> int | None:
+        """When `advance` is next due, or None if it has yet to be told the time."""
         return self._collector.deadline_ns
 
     def push(self, estimate: Estimate, arrival_ns: int) -> list[Decision]:
@@ -33,6 +34,7 @@ class Fusion:
         return self._decider.decide(self._collector.push(estimate, arrival_ns))
 
     def advance(self, now_ns: int) -> list[Decision]:
+        """The decisions on the windows whose deadlines have passed."""
         return self._decider.decide(self._collector.advance(now_ns))
 
     def _problem(self, estimate: Estimate) -> str | None:

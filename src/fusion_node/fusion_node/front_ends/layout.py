@@ -49,6 +49,7 @@ def choose_layout(sensor: Sensor, window_ns: int, example: Array) -> Layout:
 
 
 def shrink_image(image: Array, layout: Layout) -> Floats:
+    """A grey (height, width) image at the layout's size, as float32."""
     height, width = layout.shape[1:]
     if image.shape == (height, width):
         return image.astype(np.float32)

@@ -51,6 +51,7 @@ class DefaultRule:
         self._agreement = FadingSum(self._settings.memory, self._settings.healthy_log_odds)
 
     def assess(self, readings: Readings, probabilities: Floats) -> Health:
+        """Each sensor's health, from its readings and its reports (windows, sensors, classes)."""
         present, settings = readings.status == OK, self._settings
         suspicion, cause = self._detector.assess(readings.hidden, readings.signature, present)
         suspect = suspicion > 0.5

@@ -45,6 +45,7 @@ class PublishedRule:
         self._threshold = np.array([sensor.damage_threshold for sensor in sensors])
 
     def assess(self, readings: Readings, probabilities: Floats) -> Health:
+        """Each sensor's health, from its readings. The reports play no part."""
         present = readings.status == OK
         damage = np.minimum(self._tree.distance(readings.hidden) / self._height, 1)
         far = present & (damage > self._threshold)

@@ -68,6 +68,7 @@ class FixedTrust:
         self._prior_doc = model.prior_doc
 
     def assess(self, readings: Readings, probabilities: Floats) -> Health:
+        """No damage, and the prior DoC for each sensor that has a reading."""
         present = readings.status == OK
         no_cause = np.full(present.shape, Cause.NONE)
         damage, doc = np.zeros(present.shape), present * self._prior_doc

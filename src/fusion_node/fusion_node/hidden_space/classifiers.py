@@ -8,6 +8,7 @@ from vedette_core.arrays import Array, Bools, Floats
 
 
 def softmax(logits: Floats) -> Floats:
+    """Probabilities from logits, along the last axis, in float64."""
     relative = np.exp(logits - logits.max(-1, keepdims=True), dtype=np.float64)
     return relative / relative.sum(-1, keepdims=True)
 

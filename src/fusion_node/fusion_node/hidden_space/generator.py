@@ -53,6 +53,7 @@ class Generator:
 
     @property
     def deadline_ns(self) -> int | None:
+        """When `advance` is next due, or None if it has yet to be told the time."""
         return self._windower.deadline_ns
 
     def push(self, message: Any, arrival_ns: int) -> list[Estimate]:

@@ -33,6 +33,7 @@ class Readings:
     misfit: Floats
 
     def only(self, rows: Bools | Ints) -> "Readings":
+        """The readings of these windows, given as a mask or as indices."""
         return Readings(**{name: column[rows] for name, column in vars(self).items()})
 
     @classmethod

@@ -57,7 +57,8 @@ def score_events(
         starts = there & (fresh | ~np.roll(there, 1))
         starts[:1] = there[:1]
         occurrence, first_rows = np.cumsum(starts) - 1, np.flatnonzero(starts)
-        peaks, delays, false_peaks = np.zeros(len(first_rows)), {}, []
+        peaks, false_peaks = np.zeros(len(first_rows)), []
+        delays: dict[int, int] = {}
         for episode in (one for one in episodes if one.label == name):
             rows = slice(episode.first, episode.last + 1)
             if not there[rows].any() and labelled[episode.first]:

@@ -30,6 +30,7 @@ class Buffer:
         self._capacity = OVERRATE * round(span_ns / self._period) + 16
 
     def clear(self) -> None:
+        """Drop every sample."""
         self.stamps.clear()
         self._items.clear()
 
@@ -62,6 +63,7 @@ class Buffer:
         return samples, self._coverage(begin, end, first, last)
 
     def forget(self, before: int) -> None:
+        """Drop the samples stamped at or before this time, in nanoseconds."""
         count = bisect_right(self.stamps, before)
         del self.stamps[:count], self._items[:count]
 
@@ -87,10 +89,12 @@ class BlockBuffer(Buffer):
     _held = 0
 
     def clear(self) -> None:
+        """Drop every block."""
         super().clear()
         self._held = 0
 
     def add(self, stamp: int, values: Any) -> int | None:
+        """Keep a block (samples, channels). Returns its last sample's stamp, or None when full."""
         if values.shape[1] != self._channels:
             raise self._wrong_width(values.shape[1])
         if self._held >= self._capacity:
@@ -101,6 +105,7 @@ class BlockBuffer(Buffer):
         return self._last_stamp(stamp, values)
 
     def cut(self, begin: int, end: int) -> tuple[Floats | None, float]:
+        """The samples in (begin, end], cut from their blocks, and their coverage."""
         first = max(0, bisect_right(self.stamps, begin) - 1)
         last = bisect_right(self.stamps, end)
         if first == last:
@@ -112,6 +117,7 @@ class BlockBuffer(Buffer):
         return (samples if len(samples) else None), min(1.0, len(samples) / self._layout.samples)
 
     def forget(self, before: int) -> None:
+        """Drop the blocks that end at or before this time, in nanoseconds."""
         while self.stamps and self._last_stamp(self.stamps[0], self._items[0]) <= before:
             self._held -= len(self._items[0])
             del self.stamps[0], self._items[0]
@@ -133,13 +139,16 @@ class ImageBuffer(Buffer):
         self._filled_slot: int | None = None
 
     def clear(self) -> None:
+        """Drop every frame."""
         super().clear()
         self._filled_slot = None
 
     def wants(self, stamp: int) -> bool:
+        """Whether a frame with this stamp would be kept, and so needs decoding."""
         return self._keeps_all or stamp // self._slot_ns != self._filled_slot
 
     def add(self, stamp: int, values: Any) -> int | None:
+        """Count a frame, and keep it if it is wanted. Returns its stamp, or None when full."""
         if len(self.stamps) >= self._capacity:
             return None
         frame = None
@@ -151,6 +160,7 @@ class ImageBuffer(Buffer):
         return stamp
 
     def cut(self, begin: int, end: int) -> tuple[Floats | None, float]:
+        """The kept frames in (begin, end] as (frames, height, width), and their coverage."""
         first, last = bisect_right(self.stamps, begin), bisect_right(self.stamps, end)
         frames = [frame for frame in self._items[first:last] if frame is not None]
         if not frames:

@@ -58,7 +58,10 @@ class _Calibrator:
     def __init__(self, network: FusionNetwork, store: WindowStore, recipe: Recipe, seed: int):
         self._network, self._store, self._recipe, self._seed = network, store, recipe, seed
         self._probe = Probe(store, network.generators)
-        self._train_rows = evenly(store.rows("train"), 2 * TREE_POINTS)
+        train = store.rows("train")
+        # However seldom a sensor reported, the sample must hold a window of it.
+        firsts = train[store.present[train].argmax(0)]
+        self._train_rows = np.union1d(evenly(train, 2 * TREE_POINTS), firsts)
         self._rows = _in_blocks(store.rows("validation"), _MOST_HELD_OUT)
         self._train = self._probe.read(self._train_rows)
         self.held_out, self.labels = self._probe.read(self._rows), store.labels[self._rows]

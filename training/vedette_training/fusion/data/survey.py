@@ -41,6 +41,7 @@ def hold_out_if_needed(store: WindowStore) -> list[str]:
 
 
 def survey(store: WindowStore) -> Survey:
+    """A store's counts and warnings. A VedetteError says why it cannot be trained on."""
     warnings = hold_out_if_needed(store)
     rig, train = store.rig, store.rows("train")
     counts = [
@@ -76,6 +77,7 @@ def survey(store: WindowStore) -> Survey:
             if cause.endswith("of the window arrived") and coverage.any():
                 cause = _too_slow(sensor, float(np.median(coverage[coverage > 0])))
             raise VedetteError(f"sensors.{name} has no usable training window: {cause}")
+        warnings += _absences(store, index, name)
         usual, best = np.percentile(coverage[present], [50, 90]).tolist()
         if usual < _LOW_COVERAGE and store.layouts[index].samples > 5:
             warnings.append(
@@ -85,6 +87,24 @@ def survey(store: WindowStore) -> Survey:
                 f"{1 - usual:.0%} or more of their messages; `vedette inspect` shows why"
             )
     return Survey(windows, warnings)
+
+
+def _absences(store: WindowStore, index: int, name: str) -> list[str]:
+    """Warnings for the classes, or the whole of validation, in which a sensor never reported."""
+    train = store.rows("train")
+    seen = set(store.labels[train[store.present[train, index]]].tolist())
+    warnings = [
+        f"sensors.{name} has no training window of {label!r}, so it will vote against that class; "
+        "record the class with this sensor working"
+        for number, label in enumerate(store.rig.classes)
+        if number not in seen
+    ]
+    if not store.present[store.rows("validation"), index].any():
+        warnings.append(
+            f"sensors.{name} has no validation window, so its damage limits are unchecked; "
+            "record a validation group with this sensor working"
+        )
+    return warnings
 
 
 def _commonest_trouble(notes: list[str], name: str) -> str:

@@ -17,12 +17,15 @@ _STATISTICS_WINDOWS, _STATISTICS_VALUES = 1000, 2**26
 
 @dataclass
 class Batch:
+    """Each sensor's windows, `present` as (batch, sensors) of 0 or 1, and `labels` as (batch,)."""
+
     windows: list[Tensor]
     present: Tensor
     labels: Tensor
 
 
 def load_batch(store: WindowStore, rows: Ints, device: torch.device) -> Batch:
+    """These rows of the store, as tensors on the device."""
     present = store.present[rows]
     windows = []
     for values, usable in zip(store.values, present.T, strict=True):
@@ -34,15 +37,18 @@ def load_batch(store: WindowStore, rows: Ints, device: torch.device) -> Batch:
 
 
 def in_batches(store: WindowStore, rows: Ints, size: int, device: torch.device) -> Iterator[Batch]:
+    """These rows in order, in batches of at most `size`."""
     for part in np.array_split(rows, -(-len(rows) // size)):
         yield load_batch(store, part, device)
 
 
 def evenly(rows: Ints, most: int) -> Ints:
+    """At most `most` of the rows, evenly spaced."""
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(np.intp)]
 
 
 def make_views(store: WindowStore) -> list[View]:
+    """Each sensor's view, standardised by a sample of its labelled training windows."""
     views = []
     train = store.rows("train")
     sensors = zip(store.layouts, store.values, store.present.T, store.mounts, strict=True)

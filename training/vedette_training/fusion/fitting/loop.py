@@ -43,12 +43,15 @@ class Outputs:
     labels: Tensor
 
     def accuracies(self) -> Tensor:
+        """Each sensor's share of right classes, in the windows where it is present."""
         right = (self.logits.argmax(2) == self.labels[:, None]) * self.present
         return right.sum(0) / self.present.sum(0).clamp(min=1)
 
 
 @dataclass
 class Fitted:
+    """The network of the best epoch, and a point of the curves for every epoch."""
+
     network: FusionNetwork
     curves: list[dict[str, Any]] = field(default_factory=list)
     best_epoch: int = 0
@@ -56,6 +59,7 @@ class Fitted:
 
 @torch.no_grad()
 def run_network(network: FusionNetwork, store: WindowStore, rows: Ints) -> Outputs:
+    """The network's outputs on these rows of the store. It is left in evaluation mode."""
     network.eval()
     device = next(network.parameters()).device
     parts = [
@@ -76,6 +80,7 @@ def fit(
     device: torch.device,
     report: Callable[[dict[str, Any]], None],
 ) -> Fitted:
+    """Train a new network on the store, and `report` each epoch's point of the curves."""
     torch.manual_seed(seed)
     random = np.random.default_rng(seed)
     train = store.rows("train")

@@ -19,6 +19,8 @@ _CRITIC_RATE = 5e-4
 
 
 class Stepper:
+    """Holds a network's optimisers, and updates it one batch at a time."""
+
     def __init__(self, network: FusionNetwork, recipe: Recipe) -> None:
         self.network, self.recipe = network, recipe
         self._critic_optimiser = torch.optim.RMSprop(network.critic.parameters(), _CRITIC_RATE)
@@ -49,6 +51,7 @@ class PublishedStepper(Stepper):
         ]
 
     def step(self, batch: Batch) -> None:
+        """Update each sensor's networks on a batch of labelled windows."""
         network, recipe = self.network, self.recipe
         pairs = list(zip(network.generators, batch.windows, strict=True))
         live = [generator(windows)[0] for generator, windows in pairs]
@@ -87,6 +90,7 @@ class JointStepper(Stepper):
         )
 
     def step(self, batch: Batch) -> Tensor:
+        """Update on a varied, partly broken batch. Gives each window's chance of a wrong class."""
         network, recipe, present = self.network, self.recipe, batch.present
         # Turned any way, a signal is still healthy, though it may no longer be of its class.
         turned = round(len(present) * recipe.unlabelled_share / 2)

@@ -32,8 +32,11 @@ def vary(windows: Tensor, view: View) -> Tensor:
 
 
 def turn(windows: Tensor, view: View, most_degrees: float = 180) -> Tensor:
-    """Each window with its vectors rotated together about a random axis (Rodrigues' formula)."""
-    if not len(view.vectors):
+    """Each window with its vectors rotated together about a random axis (Rodrigues' formula).
+
+    A spectrum is left as it is: its amplitudes have lost the phases that a rotation needs.
+    """
+    if view.layout.kind != "series" or not len(view.vectors):
         return windows
     axis = normalize(torch.randn_like(windows[:, :3, :1]), dim=1)[:, None]
     angle = uniform(windows, 0, math.radians(most_degrees))[:, None]

@@ -21,6 +21,7 @@ def commutation(operators: Tensor) -> Tensor:
 
 
 def commutator(first: Tensor, second: Tensor) -> Tensor:
+    """[A, B] = AB - BA, for square matrices or stacks of them."""
     return first @ second - second @ first
 
 

@@ -56,6 +56,7 @@ class ClassDistance(nn.Module):
         self.register_buffer("deviation", deviation.clamp(min=_LEAST_LOG_DEVIATION))
 
     def forward(self, features: Tensor) -> Tensor:
+        """z as (batch, classes), from (batch, features)."""
         return (self._log_distances(features) - self.usual) / self.deviation
 
     def _log_distances(self, features: Tensor) -> Tensor:
@@ -75,6 +76,7 @@ class MisfitGenerator(nn.Module):
         self.of_features, self.of_estimate = of_features, of_estimate
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
+        """The estimates (batch, size), and the signatures with the misfits in front."""
         hidden, signature, features = self.generator.with_features(windows)
         squares = self.of_features(features).relu() ** 2 + self.of_estimate(hidden).relu() ** 2
         return hidden, torch.cat([(squares / 2).sqrt(), signature], 1)

@@ -48,6 +48,7 @@ class PublishedGenerator(nn.Module):
         self.operator = nn.Linear(hidden, hidden, bias=False)
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
+        """The estimates (batch, size) of a batch of windows, and empty signatures."""
         hidden = self.operator(self.mapping(self.view.plain(windows)))
         return hidden, hidden[:, :0]
 
@@ -92,11 +93,14 @@ class Generator(nn.Module):
         pooled = [maps.mean((2, 3)), maps.amax((2, 3))]
         if self.view.layout.kind == "image":
             for axis in (2, 3):
-                position = torch.linspace(-1, 1, maps.shape[5 - axis], device=maps.device)
+                size = int(maps.shape[5 - axis])
+                # Exported, a linspace of one step divides by zero.
+                position = torch.linspace(-1, 1, max(size, 2), device=maps.device)[:size]
                 pooled.append(maps.mean(axis) @ position)
         return torch.cat(pooled, 1)
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
+        """The estimates (batch, size) and the signatures of a batch of windows."""
         return self.with_features(windows)[:2]
 
     def with_features(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -136,6 +140,7 @@ class Critic(nn.Sequential):
 
     @torch.no_grad()
     def clip(self) -> None:
+        """Bound every weight by CRITIC_CLIP, in place."""
         for parameter in self.parameters():
             parameter.clamp_(-CRITIC_CLIP, CRITIC_CLIP)
 
@@ -150,6 +155,7 @@ class Head(nn.Module):
         self.gain = gain
 
     def forward(self, hidden: Tensor) -> Tensor:
+        """Logits (batch, classes), from one sensor's estimates (batch, size)."""
         return self.classifier(self.selection(hidden) * self.gain)
 
 
@@ -171,6 +177,8 @@ class JointHead(nn.Module):
 
 
 class FusionNetwork(nn.Module):
+    """Everything that a recipe trains: a generator and a head for each view, and the critic."""
+
     def __init__(self, views: Sequence[View], classes: int, recipe: Recipe) -> None:
         super().__init__()
         size = recipe.hidden

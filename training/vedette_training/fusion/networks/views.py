@@ -75,6 +75,8 @@ class View(nn.Module):
 
 
 class SeriesView(View):
+    """The view of windows that are (batch, channels, samples)."""
+
     fourier: Tensor
     ramp: Tensor
 
@@ -89,9 +91,11 @@ class SeriesView(View):
         self.register_buffer("ramp", ramp / ramp.square().mean().sqrt().clamp(min=_TINY))
 
     def plain(self, windows: Tensor) -> Tensor:
+        """The standardised samples, as (batch, channels, 1, samples)."""
         return ((windows - self.centre) / self.scale)[:, :, None]
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Maps, statistics and further features: of each channel, then of each vector."""
         by_channel = self._by_channel(windows)
         if not len(self.vectors):
             return by_channel
@@ -175,7 +179,10 @@ class SeriesView(View):
 
 
 class SpectrumView(View):
+    """The view of windows that are (batch, channels, 1 + bands, frames)."""
+
     def plain(self, windows: Tensor) -> Tensor:
+        """Levels and log amplitudes, as (batch, channels * (1 + bands), 1, frames)."""
         means = (windows[:, :, 0] - self.centre) / self.scale
         levels = (windows[:, :, 1:] / self.scale[..., None] + _TINY**2 * 10).log()
         return torch.cat([_compress(means)[:, :, None], levels / 2 + 2], 2).flatten(1, 2)[
@@ -183,6 +190,7 @@ class SpectrumView(View):
         ]
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Maps as in `plain`, statistics of level and spectrum, and the mean spectrum."""
         maps = self.plain(windows)
         rows = maps.reshape(-1, *self.layout.shape)
         means, levels = rows[:, :, 0], rows[:, :, 1:]
@@ -204,10 +212,14 @@ class SpectrumView(View):
 
 
 class ImageView(View):
+    """The view of windows that are (batch, frames, height, width)."""
+
     def plain(self, windows: Tensor) -> Tensor:
+        """The standardised frames, in the same shape."""
         return (windows - self.centre) / self.scale
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Maps of the scene and its motion, their statistics, and the change between frames."""
         frames = self.plain(windows)
         scene = frames.mean(1, keepdim=True)
         motion, steps = frames - scene, _steps(frames, 1)
@@ -246,5 +258,6 @@ class ImageView(View):
 
 
 def make_view(layout: Layout, centre: Tensor, scale: Tensor, mount: Mount) -> View:
+    """The view for a layout, given each channel's `centre` and `scale`, and its vectors."""
     views = {"series": SeriesView, "spectrum": SpectrumView, "image": ImageView}
     return views[layout.kind](layout, centre, scale, mount)

@@ -1,6 +1,8 @@
 from dataclasses import astuple
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from vedette_core.datasets.labels import LabelIndex, LabelRow, load_labels, write_labels
 from vedette_core.errors import VedetteError
@@ -152,3 +154,14 @@ def test_a_window_takes_a_label_only_inside_a_row(tmp_path):
     ).items():
         found = index.find((100 + begin) * SECOND, (100 + end) * SECOND)
         assert found is (None if row is None else rows[row])
+
+
+SPANS = st.tuples(st.integers(0, 20), st.integers(1, 10))
+
+
+@given(st.lists(SPANS, max_size=6), SPANS)
+def test_a_window_overlaps_the_rows_that_share_some_time_with_it(spans, window):
+    rows = [LabelRow("bag", at, at + length, f"{at}+{length}") for at, length in spans]
+    begin, end = window[0], sum(window)
+    found = LabelIndex(rows, 7 * SECOND).overlapping((7 + begin) * SECOND, (7 + end) * SECOND)
+    assert found == {row.label for row in rows if row.start < end and begin < row.end}

@@ -12,6 +12,7 @@ from vedette_core.messages.samples import (
     sample_reader,
     sample_writer,
     stamp_ns,
+    vector_channels,
 )
 
 XYZ = {"x": 1.0, "y": 2.0, "z": 3.0}
@@ -158,3 +159,21 @@ def test_integers_saturate_when_written():
     assert list(sample_writer(sensor)(message, np.array([300.0, -1.6])).data) == [127, -2]
     sensor, message = make("std_msgs/UInt8", data=100)
     assert sample_writer(sensor)(message, np.array([500.0])).data == 255
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields", "vectors"),
+    [
+        ("sensor_msgs/msg/Imu", [], [[0, 1, 2], [3, 4, 5]]),
+        ("sensor_msgs/msg/Imu", ["orientation_covariance", "angular_velocity"], [[9, 10, 11]]),
+        ("sensor_msgs/msg/Imu", [f"angular_velocity.{axis}" for axis in "zxy"], [[1, 2, 0]]),
+        ("sensor_msgs/msg/Imu", ["angular_velocity.x", "linear_acceleration"], [[1, 2, 3]]),
+        ("sensor_msgs/msg/Imu", ["orientation"], []),
+        ("geometry_msgs/msg/Vector3", [], [[0, 1, 2]]),
+        ("geometry_msgs/msg/PointStamped", [], []),
+        ("sensor_msgs/msg/Image", [], []),
+    ],
+)
+def test_whole_vectors_are_known_from_the_message_type(kind, fields, vectors):
+    sensor = Sensor(topic="a", type=kind, rate=10, fields=fields)
+    assert vector_channels(sensor, new_message(kind)) == vectors

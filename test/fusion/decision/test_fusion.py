@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from fusion_node.calibration import MOST_DOC
 from fusion_node.decision.fusion import Fusion
 from fusion_node.health.clusters import Clusters
 from fusion_node.hidden_space.generator import Generator
@@ -78,8 +79,8 @@ def test_a_broken_sensor_is_named_changes_no_label_and_rejoins(model, sensor, fa
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, 3e38])
 def test_values_that_are_not_finite_never_reach_the_result(model, value):
-    decision = with_fault(model, ["left"], lambda values: [value, 0])[10]
-    missing = with_fault(model, ["left"], lambda values: None)[10]
+    decision = with_fault(model, ["left"], lambda values: [value, 0])[14]
+    missing = with_fault(model, ["left"], lambda values: None)[14]
     assert (decision.sensors["left"].state, decision.sensors["left"].damage) == ("invalid", None)
     assert decision.probabilities == pytest.approx(missing.probabilities, abs=1e-9)
 
@@ -87,7 +88,7 @@ def test_values_that_are_not_finite_never_reach_the_result(model, value):
 @pytest.mark.parametrize("fault", [lambda values: None, np.zeros_like])
 def test_with_no_working_sensor_the_label_is_unknown(model, fault):
     decisions = with_fault(model, toy.RIG["sensors"], fault)
-    assert (decisions[10].label, decisions[10].doc) == (None, 0)
+    assert (decisions[10].label, decisions[10].reason, decisions[10].doc) == (None, "no_sensor", 0)
     assert sum(decisions[10].probabilities.values()) == pytest.approx(1)
     assert list(decisions) == [step / 2 for step in range(1, 41)]
 
@@ -95,6 +96,7 @@ def test_with_no_working_sensor_the_label_is_unknown(model, fault):
 def test_a_scene_that_moves_every_sensor_damages_none(model):
     decision = with_fault(model, toy.RIG["sensors"], lambda values: values * 0.3 + 20)[10]
     assert states(decision) == ["ok"] * 4
+    assert (decision.label, decision.reason) == (None, "unfamiliar")
     assert "scene is unfamiliar" in decision.sensors["left"].reason
 
 
@@ -121,9 +123,10 @@ def test_a_plausible_but_wrong_sensor_is_found_by_its_lasting_dissent(model):
 @pytest.mark.parametrize("second", [2, 30])
 def test_sure_sensors_in_flat_conflict_give_no_label(model, second):
     decision = decide(model, showing(left=0, right=2))[second]
-    assert decision.label is None
-    assert decision.doc > 0.99
-    assert decision.conflict > 0.9
+    assert (decision.label, decision.reason) == (None, "conflict")
+    assert decision.doc == pytest.approx(1 - (1 - MOST_DOC) ** 2, abs=0.005)
+    assert decision.conflict > 0.95 * MOST_DOC**2
+    assert "damaged" not in states(decision)
 
 
 def as_nodes(model, tamper=lambda estimate: estimate):

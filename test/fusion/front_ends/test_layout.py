@@ -3,7 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fusion_node.front_ends.layout import choose_layout, shape_window, shrink_image
+from fusion_node.front_ends.layout import (
+    choose_layout,
+    hold_across_gaps,
+    shape_window,
+    shrink_image,
+)
 from vedette_core.config.rig import Sensor
 from vedette_core.units import SECOND
 
@@ -56,3 +61,17 @@ def test_fine_stripes_shrink_to_their_mean(dtype):
     stripes = np.tile(np.array([0, 200], dtype), (480, 320))
     assert layout.shape == (10, 28, 37)
     assert shrink_image(stripes, layout) == pytest.approx(100, abs=7)
+
+
+@given(st.floats(0.55, 0.85), st.integers(0, 99))
+def test_a_lossy_sensor_keeps_its_pitch(share, seed):
+    came = np.flatnonzero(np.random.default_rng(seed).random(400) < share)
+    held = hold_across_gaps(tone(20, 400)[came], np.diff(came).astype(float))
+    assert np.abs(np.fft.rfft(held[:, 0], 400)).argmax() == pytest.approx(20, abs=3)
+
+
+def test_a_slow_sensor_keeps_its_pitch_and_a_long_gap_is_not_held():
+    held = hold_across_gaps(tone(10, 60), np.full(59, 100 / 60))
+    assert np.abs(np.fft.rfft(shape_window(held, layout_for(100, 1))[0])).argmax() == 10
+    held = hold_across_gaps(np.arange(4.0)[:, None], np.array([2.0, 30, 0]))
+    assert held[:, 0].tolist() == [0, 0, 1, 2, 3]

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from fusion_node.front_ends.layout import Layout
+from vedette_training.fusion.data.store import Mount
 from vedette_training.fusion.fitting.batches import Batch
 from vedette_training.fusion.fitting.steps import PublishedStepper
 from vedette_training.fusion.networks import losses
@@ -44,8 +45,8 @@ def published_network():
     torch.manual_seed(0)
     series = Layout(kind="series", shape=(2, 16), samples=16, source=(2,))
     image = Layout(kind="image", shape=(2, 8, 8), samples=2, source=(8, 8))
-    views = [make_view(series, torch.zeros(2), torch.ones(2))]
-    views.append(make_view(image, torch.zeros(1), torch.ones(1)))
+    views = [make_view(series, torch.zeros(2), torch.ones(2), Mount([], 0))]
+    views.append(make_view(image, torch.zeros(1), torch.ones(1), Mount([], 0)))
     return FusionNetwork(views, 3, RECIPES["paper"])
 
 

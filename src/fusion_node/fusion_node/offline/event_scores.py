@@ -50,7 +50,7 @@ def score_events(
     time with no label at all is neither true nor false.
     """
     episodes = _episodes(rig, thresholds, labels, confidence, fresh)
-    labelled, scores = overlaps.any(1), {}
+    labelled, scores = np.asarray(overlaps.any(1)), {}
     for name, there in zip(rig.classes, overlaps.T, strict=True):
         if name in rig.background_classes:
             continue

@@ -41,17 +41,11 @@ def test_test_rows_are_never_read(tmp_path):
     assert store.values[1].max() < marker
 
 
-TAUGHT = pytest.mark.xfail(
-    reason="known weakness: the diagnosis is taught that unlabelled time is healthy",
-    raises=AssertionError,
-)
-
-
 @pytest.mark.parametrize(
     "share",
     [
         pytest.param(0, id="by the clusters"),
-        pytest.param(RECIPES["default"].unlabelled_share, id="by the diagnosis", marks=TAUGHT),
+        pytest.param(RECIPES["default"].unlabelled_share, id="by the diagnosis"),
     ],
 )
 def test_a_sensor_that_is_broken_in_unlabelled_time_is_not_learnt_as_healthy(tmp_path, share):

@@ -16,6 +16,7 @@ from vedette_training.fusion.recipes import Recipe
 
 _SMOOTHING = 0.05
 _CRITIC_RATE = 5e-4
+_SCREENED_AFTER = 1 / 3
 
 
 class Stepper:
@@ -117,7 +118,8 @@ class JointStepper(Stepper):
         loss = (recipe.classifiers or 1) * own + self._shared_space_loss(hidden, healthy)
         if recipe.diagnosis:
             logits = torch.stack([one[:, : len(DIAGNOSES)] for one in signatures], 1)
-            loss = loss + recipe.diagnosis * losses.classification(logits, diagnoses, present)
+            known = present * ~self._may_be_broken(logits, batch.labels)
+            loss = loss + recipe.diagnosis * losses.classification(logits, diagnoses, known)
         assert network.joint is not None
         kept = present * (torch.rand_like(present) >= recipe.missing_share)
         logits = network.joint(hidden, kept * ~flat if recipe.diagnosis else kept)
@@ -128,6 +130,12 @@ class JointStepper(Stepper):
         self._optimiser.step()
         self._schedule.step()
         return 1 - logits.detach().softmax(1).gather(1, labels[:, None])[:, 0]
+
+    def _may_be_broken(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """Unlabelled signals that look noisy or flat; all of them until the diagnosis can tell."""
+        early = self._schedule.last_epoch < self._schedule.total_steps * _SCREENED_AFTER
+        faults = labels.new_tensor([DIAGNOSES.index(Cause.NOISY), DIAGNOSES.index(Cause.FLAT)])
+        return (labels == UNLABELLED)[:, None] & (torch.isin(logits.argmax(2), faults) | early)
 
     def _shared_space_loss(self, hidden: Tensor, healthy: Tensor) -> Tensor:
         network, recipe = self.network, self.recipe

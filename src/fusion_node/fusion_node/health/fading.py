@@ -14,8 +14,14 @@ class FadingSum:
 
     def follow(self, values: Floats, fresh: Bools) -> Floats:
         """The sums after each row of (windows, columns). They start anew where `fresh`."""
-        sums, last = np.array(values, np.float64), self._last
-        for row, memory in zip(sums, (self._memory * ~fresh).tolist(), strict=True):
-            last = np.minimum(row + memory * last, self._most, out=row)
-        self._last = last.copy()
+        sums = np.array(values, np.float64)
+        sums[0] += self._memory * self._last * (not fresh[0])
+        # Evaluation gives many recordings at once, so they advance side by side.
+        follows = np.append(~fresh[1:], False)
+        rows = np.flatnonzero(np.append(True, fresh[1:]))
+        last = sums[rows] = np.minimum(sums[rows], self._most)
+        while (going := follows[rows]).any():
+            rows = rows[going] + 1
+            last = sums[rows] = np.minimum(sums[rows] + self._memory * last[going], self._most)
+        self._last = sums[-1].copy()
         return sums

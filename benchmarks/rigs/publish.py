@@ -245,10 +245,11 @@ def ablations(work: Path) -> list[list[str]]:
             for key, own in rows.items()
             if len(key[3]) == 1
         ]
+        whole = [own["likeliest"] for one in each for key, own in one.items() if key[2] == "whole"]
         table.append(
             [
                 variant,
-                f"{np.mean([own['likeliest'] for rows in each for key, own in rows.items() if key[2] == 'whole']):.1f}",
+                f"{np.mean(whole):.1f}",
                 spread((value for own in found for value in own["averaging"].values()), -1),
                 spread(removal, -2),
                 f"{np.mean([share for fault, share in singles if fault in SEVERE]):.1f}",

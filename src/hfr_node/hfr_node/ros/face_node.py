@@ -15,8 +15,8 @@ from vedette_core.config.settings_types import IMAGE
 from vedette_core.names import topic_token
 from vedette_core.ros import vision
 from vedette_core.ros.diagnostics import Level, RateMeter, Status, seconds_between
+from vedette_core.ros.inlet import Inlet
 from vedette_core.ros.node import ManagedNode
-from vedette_core.ros.pump import Inlet
 from vedette_core.ros.topics import message_class, new_message
 
 _FACES_QOS = QoSProfile(depth=10)

@@ -94,3 +94,15 @@ def test_an_unknown_sensor_is_counted():
     collector = Collector(rig_of("a"))
     assert collector.push(Estimate("z", "m", START, "ok"), START) == []
     assert collector.counts.rejected == 1
+
+
+def test_a_sensor_that_missed_one_window_is_awaited_once_it_is_back():
+    collector = Collector(rig_of("ab"))
+    collector.advance(START)
+    (_, b_first), (b_arrival, b_second) = reports("b", 0.5, 1)
+    (arrival, a_first), (_, a_second) = reports("a", 0.5, 1)
+    collector.push(b_first, arrival)
+    missed, shared = collector.push(a_first, arrival)
+    assert (statuses(missed), statuses(shared)) == (["stale", "stale"], ["ok", "ok"])
+    assert collector.push(a_second, b_arrival - SECOND // 10) == []
+    assert [statuses(frame) for frame in collector.push(b_second, b_arrival)] == [["ok", "ok"]]

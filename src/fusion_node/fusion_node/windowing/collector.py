@@ -165,9 +165,10 @@ class Collector:
             pending.popleft()
         # An estimate that came far too early has wrong stamps, though its turn has now come.
         early = source.lag < self._lag - self._skew and source.arrival >= self._now - self._silence
-        if pending and pending[0].stamp_ns == end and not (early and self._outvoted(source)):
+        has_come = bool(pending) and pending[0].stamp_ns == end
+        source.awaited = has_come and not (early and self._outvoted(source))
+        if source.awaited:
             return pending.popleft()
-        source.awaited = False
         status, reason = self._why_missing(source)
         return Estimate(name, "", end, status, reason)
 

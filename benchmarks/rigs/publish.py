@@ -281,7 +281,9 @@ def main(work: Path) -> None:
     page = PAGE.read_text()
     for make in TABLES:
         opening = f"<!-- table: {make.__name__} -->\n"
-        page = re.sub(f"{opening}.*?(?=<!-- end)", opening + markdown(make(work)), page, flags=re.S)
+        if opening in page:
+            table = opening + markdown(make(work))
+            page = re.sub(f"{opening}.*?(?=<!-- end)", table, page, flags=re.S)
     PAGE.write_text(page)
 
 

@@ -68,7 +68,7 @@ def private_uses(code):
     own = {node.attr for node in attributes if isinstance(node.ctx, ast.Store)}
     own |= {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
     own |= {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    own |= {"_replace", "_asdict", "_fields"}  # A named tuple's are public.
+    own |= {"_replace", "_asdict", "_fields", "_exit"}  # Public in named tuples and `os`.
     names = {node.attr for node in attributes} - own
     for node in nodes:
         if isinstance(node, ast.Import | ast.ImportFrom) and "rclpy" in (line := ast.unparse(node)):

@@ -143,10 +143,14 @@ def test_a_batch_with_no_label_teaches_health_and_no_class():
     store, recipe = store_of("plain", "imu"), RECIPES["default"]
     network = FusionNetwork(make_views(store), 2, recipe)
     store.labels[:] = UNLABELLED
-    errors = JointStepper(network, recipe, 10).step(load_batch(store, np.arange(16), CPU))
-    assert all(values.isfinite().all() for values in [errors, *network.parameters()])
-    assert network.generators[0].symptoms.weight.grad.any()
-    assert not network.joint.second.weight.grad.any()
+    stepper, taught = JointStepper(network, recipe, 10), []
+    for _ in range(6):
+        errors = stepper.step(load_batch(store, np.arange(16), CPU))
+        assert all(values.isfinite().all() for values in [errors, *network.parameters()])
+        assert not network.joint.second.weight.grad.any()
+        taught.append(bool(network.generators[0].symptoms.weight.grad.any()))
+    # Not at first, when the diagnosis could not tell a sensor that was broken.
+    assert (taught[0], taught[-1]) == (False, True)
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def measure(data: DataSet) -> dict[str, float]:
     (train, labels), (test, truth) = windows("train"), windows("test")
     methods = {
         "extra trees": (ExtraTreesClassifier(300, random_state=0), statistics),
-        "linear discriminant": (LinearDiscriminantAnalysis("lsqr", "auto"), statistics),
+        "linear discriminant": (LinearDiscriminantAnalysis(), statistics),
         "MiniRocket": (MiniRocketClassifier(random_state=0), np.asarray),
     }
     return {

@@ -26,7 +26,8 @@ def one_thread() -> Iterator[None]:
     More threads gain little there, and stall at every operation when another program has a core.
     """
     before = torch.get_num_threads()
-    torch.set_num_threads(before if "OMP_NUM_THREADS" in os.environ else 1)
+    # A program may set it to 1 after torch has read it.
+    torch.set_num_threads(1 if os.environ.get("OMP_NUM_THREADS", "1") == "1" else before)
     try:
         yield
     finally:

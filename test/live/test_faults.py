@@ -157,15 +157,21 @@ def sensor_events(events, sensor):
     return [event.kind for event in events if event.subject == sensor]
 
 
+def end_probation(site):
+    """Earlier tests' faults count as relapses until the sensor has worked for a minute."""
+    site.play(62)
+    return len(site.events)
+
+
 def test_a_camera_frozen_for_a_shutter_correction_latches_no_fault(site):
-    known = len(site.events)
+    known = end_probation(site)
     site.play(3, camera=frozen())
     site.play(4)
     assert not sensor_events(site.events[known:], "camera")
 
 
 def test_a_camera_frozen_for_half_a_minute_fails_once_and_recovers_once(site):
-    known = len(site.events)
+    known = end_probation(site)
     assert site.play(30, camera=frozen())[-1].sensors["camera"].state == "damaged"
     site.play(6)
     assert sensor_events(site.events[known:], "camera") == ["sensor_failed", "sensor_recovered"]

@@ -19,8 +19,9 @@ KIND = "fusion"
 FORMAT = 2
 # What a generator was trained on. A rig may change a sensor's other keys.
 _FIXED_KEYS = ("kind", "fields", "rate", "channels")
-# A rate of false events can be told only from a time in which this many are expected.
-_FEWEST_EXPECTED = 3
+# A rate of false events can be told only from a time in which this many are expected: if none
+# comes, the rate is lower, at 95% confidence.
+FEWEST_EXPECTED = 3
 
 
 @dataclass(frozen=True)
@@ -100,12 +101,12 @@ class FusionModel:
         if not events:
             return ["`false_events_per_hour` has no effect on this model; train it again"]
         hours = min(own.hours for own in events.values())
-        if budget * hours >= _FEWEST_EXPECTED:
+        if budget * hours >= FEWEST_EXPECTED:
             return []
         return [
             f"too little background to support {budget:g} false events an hour: validation has "
             f"{60 * hours:.0f} min of it, and that rate needs "
-            f"{60 * _FEWEST_EXPECTED / budget:.0f}; label more, and train again"
+            f"{60 * FEWEST_EXPECTED / budget:.0f}; label more, and train again"
         ]
 
     def rig_for(self, rig: Rig | Path | None) -> Rig:

@@ -18,11 +18,10 @@ from vedette.arguments import StrPath, as_list, as_path, check_choice, check_pix
 from vedette.errors import Warn, warn_caller, warn_of
 from vedette.sightings import Face
 from vedette_core.arrays import Array
-from vedette_core.config.cameras import PALETTES, WRONG_NAME_RATE, Modality, Palette
+from vedette_core.config.cameras import PALETTES, ROTATIONS, WRONG_NAME_RATE, Modality, Palette
 from vedette_core.errors import VedetteError
 
 Image: TypeAlias = Array | StrPath
-_ROTATIONS = (0, 90, 180, 270)
 
 
 class Faces:
@@ -61,7 +60,7 @@ class Faces:
         Returns an outcome for each image. Each that is rejected is a warning too, and if all are,
         the gallery is unchanged.
         """
-        check_choice("rotation", rotation, _ROTATIONS)
+        check_choice("rotation", rotation, ROTATIONS)
         if not isinstance(name, str) or not (given := as_list(images)):
             raise VedetteError("give the person's name, and then at least one image")
         checked = [_checked(image, "visible") for image in given]
@@ -95,7 +94,7 @@ class Faces:
     ) -> list[Face]:
         """The faces in one image, from the left. `palette` is how a thermal one shows warmth."""
         check_choice("palette", palette, PALETTES)
-        check_choice("rotation", rotation, _ROTATIONS)
+        check_choice("rotation", rotation, ROTATIONS)
         source = _checked(image, modality)
         self.prepare(modality)
         recogniser = self._recognisers[modality]

@@ -1,14 +1,12 @@
 import os
 import signal
-import subprocess
-import sys
 import time
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest
 
+from support.commands import command, ending, workers_of
 from support.recordings import import_borealtc, import_mex
 from vedette_core.bags import Bag
 from vedette_core.config.rig import load_rig
@@ -350,34 +348,19 @@ def test_a_stopped_import_leaves_no_workers(run, tmp_path, whom, number, is_read
     run(files=["ice/r1", "ice/r2"])
     for file in (tmp_path / "csv/ice").iterdir():
         file.write_text("time,a,b\n" + "".join(f"{n / 10},1,2\n" for n in range(400_000)))
-    # A shell starts its background jobs with SIGINT ignored.
-    start = "import signal; signal.signal(2, signal.default_int_handler)"
-    line = [sys.executable, "-c", f"{start}; from vedette_tools.cli import main; main()"]
-    line += ["import", "import.yaml", "csv", "--out", "again", "--jobs", "2"]
-    with subprocess.Popen(
-        line, cwd=tmp_path, stderr=subprocess.PIPE, text=True, start_new_session=True
-    ) as parent:
+    inputs = tmp_path / "import.yaml", tmp_path / "csv"
+    with command("import", *inputs, "--out", tmp_path / "again", "--jobs", 2) as parent:
         while not (workers := workers_of(parent.pid, b"numpy" if is_ready else b"")):
             assert parent.poll() is None
             time.sleep(0.005)
         os.kill({"group": -parent.pid, "parent": parent.pid, "worker": workers[0]}[whom], number)
-        # Workers hold the same stderr, so this waits for them too.
-        said = parent.communicate(timeout=60)[1]
+        said, _ = ending(parent)
     assert parent.returncode
     assert [line[:26] for line in said.splitlines()] == ["error: a worker process wa"] * (
         whom == "worker"
     )
     if (whom, number) != ("parent", signal.SIGKILL):
         assert not list(tmp_path.glob("*again*"))
-
-
-def workers_of(pid, loaded):
-    return [
-        int(child)
-        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        if b"spawn_main" in Path(f"/proc/{child}/cmdline").read_bytes()
-        and loaded in Path(f"/proc/{child}/maps").read_bytes()
-    ]
 
 
 def test_an_earlier_import_is_replaced_only_when_asked(run, vedette, tmp_path):

@@ -1,26 +1,16 @@
 import os
 import signal
-import subprocess
-import sys
 import time
-from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import pytest
 
 from fusion_node.simulation import PERIMETER
 from fusion_node.simulation.bags import write_data_set
+from support.commands import command, ending, workers_of
 from vedette_core.errors import VedetteError
 from vedette_core.resources import DEMO_MODEL
 from vedette_tools.processes.workers import map_in_workers
 
-# A shell starts its background jobs with SIGINT ignored.
-START = """
-import os, signal, sys, time
-signal.signal(signal.SIGINT, signal.default_int_handler)
-signal.signal(signal.SIGHUP, signal.SIG_DFL)
-from vedette_tools.cli import main
-"""
 WHILE_IMPORTING = """
 def interrupt():
     os.kill(os.getpid(), signal.SIGINT)
@@ -36,22 +26,6 @@ class Finder:
         if name == "typer": {}()
 sys.meta_path.insert(0, Finder())
 """
-
-
-@contextmanager
-def command(*arguments, first=""):
-    line = [sys.executable, "-c", f"{START}{first}\nmain()", *map(str, arguments)]
-    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, start_new_session=True) as run:
-        try:
-            yield run
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(run.pid, signal.SIGKILL)
-
-
-def ending(run):
-    """Workers hold the command's stderr, so this waits for them too."""
-    return run.communicate(timeout=60)[1], run.returncode
 
 
 def wait_for(find):
@@ -90,13 +64,7 @@ def evaluating(labels, tmp_path):
     with command("evaluate", DEMO_MODEL, labels, *options) as run:
 
         def both_workers():
-            children = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
-            found = [
-                int(pid)
-                for pid in children
-                if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()
-                and b"numpy" in Path(f"/proc/{pid}/maps").read_bytes()
-            ]
+            found = workers_of(run.pid, b"numpy")
             return len(found) == 2 and found
 
         yield run, wait_for(both_workers)

@@ -1,13 +1,45 @@
 """Drives clock-free stages from recorded arrival times, as a node's pump does live."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Generic, Protocol, TypeVar
 
+from fusion_node.records import Estimate
 from fusion_node.windowing.windows import Window, Windower
 from vedette_core.messages.gaps import LONGEST_GAP
 from vedette_core.stage import Stage
 
 Output = TypeVar("Output")
+
+
+class Consumer(Stage[list[Output]], Protocol[Output]):
+    """A stage that gathers the sensors' estimates."""
+
+    def push(self, estimate: Estimate, arrival_ns: int) -> list[Output]:
+        """Take one estimate, and return what it completes."""
+
+
+class FanIn(Generic[Output]):
+    """A stage made of one for each sensor, and the consumer that they all feed."""
+
+    def __init__(
+        self, sources: Iterable[Stage[Sequence[Estimate]]], consumer: Consumer[Output]
+    ) -> None:
+        self._sources, self._consumer = list(sources), consumer
+
+    @property
+    def deadline_ns(self) -> int | None:
+        """When `advance` next has work; None before the first call."""
+        deadlines = [source.deadline_ns for source in self._sources]
+        deadlines.append(self._consumer.deadline_ns)
+        return None if None in deadlines else min(filter(None, deadlines), default=0)
+
+    def advance(self, now_ns: int) -> list[Output]:
+        """The consumer's outputs whose deadlines have passed."""
+        outputs = []
+        for source in self._sources:
+            for estimate in source.advance(now_ns):
+                outputs += self._consumer.push(estimate, now_ns)
+        return outputs + self._consumer.advance(now_ns)
 
 
 def run_until(stage: Stage[list[Output]], now_ns: int) -> Iterator[tuple[int, Output]]:

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from fusion_node.front_ends.layout import Layout
-from fusion_node.offline.playback import play, run_until
+from fusion_node.offline.playback import FanIn, play, run_until
 from fusion_node.windowing.collector import Collector, Frame
 from fusion_node.windowing.timing import Timing
 from fusion_node.windowing.windows import Windower
 from vedette_core.config.rig import Rig
 
 
-class RigWindows:
+class RigWindows(FanIn[Frame]):
     """A stage of every sensor's windower and one collector. Its frames hold unencoded windows."""
 
     def __init__(self, rig: Rig, layouts: Mapping[str, Layout]) -> None:
@@ -19,22 +19,9 @@ class RigWindows:
         self.topics: dict[str, list[Windower]] = {}
         for name, sensor in rig.sensors.items():
             self.topics.setdefault(sensor.bag_topic, []).append(self.windowers[name])
-        self._collector = Collector(rig)
+        super().__init__(self.windowers.values(), Collector(rig))
         self._skew = Timing(rig.hop_ns).skew
         self._arrival: int | None = None
-
-    @property
-    def deadline_ns(self) -> int | None:
-        deadlines = [windower.deadline_ns for windower in self.windowers.values()]
-        deadlines.append(self._collector.deadline_ns)
-        return None if None in deadlines else min(filter(None, deadlines), default=0)
-
-    def advance(self, now_ns: int) -> list[Frame]:
-        frames = []
-        for windower in self.windowers.values():
-            for window in windower.advance(now_ns):
-                frames += self._collector.push(window, now_ns)
-        return frames + self._collector.advance(now_ns)
 
     def frames(self, messages: Iterable[tuple[str, int, Any]]) -> Iterator[Frame]:
         """`messages` are (topic, log time, message). Windows past the last one are not closed."""
@@ -49,5 +36,5 @@ class RigWindows:
         self._arrival, frames = arrival_ns, None
         for windower in self.topics.get(topic, ()):
             for window in windower.push(message, arrival_ns):
-                frames = (frames or []) + self._collector.push(window, arrival_ns)
+                frames = (frames or []) + self._consumer.push(window, arrival_ns)
         return frames

@@ -6,6 +6,12 @@ from typing import Any
 _PUBLISHERS_REMEMBERED = 1000
 
 
+def publisher_of(info: Mapping[str, Any]) -> bytes | None:
+    """The sender's id in a message's info, or None where this ROS 2 does not give it."""
+    gid = info.get("publisher_gid")
+    return bytes(gid["data"]) if gid else None
+
+
 class LossCounter:
     """`count` is the whole loss while `why_unknown` is empty, and otherwise only a lower bound."""
 
@@ -32,13 +38,12 @@ class LossCounter:
         if number is None:
             self.why_unknown = "this ROS 2 or its middleware does not number messages"
             return
-        gid = info.get("publisher_gid")
-        publisher = bytes(gid["data"]) if gid else None
+        publisher = publisher_of(info)
         skipped = number - self._latest.pop(publisher, number - 1) - 1
         self._latest[publisher] = number
         if len(self._latest) > _PUBLISHERS_REMEMBERED:
             del self._latest[next(iter(self._latest))]
-        if skipped and not gid and (skipped < 0 or self._count_publishers() > 1):
+        if skipped and publisher is None and (skipped < 0 or self._count_publishers() > 1):
             self.why_unknown = "it has had several publishers, which this ROS 2 cannot tell apart"
             self._gaps = 0  # Any of them may have been a change of publisher.
         elif skipped > 0:

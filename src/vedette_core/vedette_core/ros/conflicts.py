@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
+from vedette_core.messages.loss import publisher_of
+
 # DDS lists a killed process's publishers until its lease runs out, which takes up to 20 s.
 _LEASE_S = 30.0
 _SPAN_S = 5.0
@@ -54,8 +56,7 @@ class PublisherConflict:
     def note(self, info: Mapping[str, Any]) -> None:
         """Takes the message info of each message that was meant for this subscriber."""
         number = info.get("publication_sequence_number")
-        if gid := info.get("publisher_gid"):
-            sender = bytes(gid["data"])
+        if (sender := publisher_of(info)) is not None:
             if not self._senders or sender != self._senders[-1]:
                 if sender in self._senders:
                     self._switches.append(time.monotonic())

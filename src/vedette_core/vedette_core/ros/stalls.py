@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
+from vedette_core.messages.loss import publisher_of
 from vedette_core.units import SECOND
 
 _SHORTEST_STALL_NS = 3 * SECOND // 10
@@ -36,8 +37,7 @@ class Stalls:
 
     def arrival_ns(self, info: Mapping[str, Any], received_ns: int) -> int:
         """On the wall clock, from a message's info and its time of receipt."""
-        gid = info.get("publisher_gid")
-        publisher, sent = bytes(gid["data"]) if gid else None, int(info["source_timestamp"])
+        publisher, sent = publisher_of(info), int(info["source_timestamp"])
         due = sent + self._delays.get(publisher, 0)
         if any(start <= due <= end for start, end in self._spans):
             return min(due, received_ns)

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _RETRY_S = 0.05
 
 
@@ -34,7 +34,7 @@ def exit_on_signals() -> Iterator[None]:
         else:
             report_unraisable(lost)
 
-    wanted = [number for number in _SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+    wanted = [number for number in ENDING_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
     before = {number: signal.signal(number, interrupt) for number in wanted}
     sys.unraisablehook = retry
     try:

@@ -12,6 +12,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar, cast
 
 from vedette_core.errors import VedetteError
+from vedette_tools.processes.interrupts import ENDING_SIGNALS
 
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
@@ -73,7 +74,7 @@ def _interrupts_put_off() -> Iterator[None]:
     caught: list[int] = []
     handlers = {
         number: signal.signal(number, lambda number, _: caught.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        for number in ENDING_SIGNALS
         if callable(signal.getsignal(number))
     }
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])

@@ -6,7 +6,7 @@ from typing import Any
 from fusion_node.decision.fusion import Fusion
 from fusion_node.hidden_space.generator import Generator
 from fusion_node.model import FusionModel
-from fusion_node.offline.playback import play, run_until
+from fusion_node.offline.playback import FanIn, play, run_until
 from fusion_node.records import Decision
 from vedette_core.config.rig import Rig
 
@@ -14,29 +14,14 @@ from vedette_core.config.rig import Rig
 Sample = tuple[str, int, int, Any]
 
 
-class Stages:
+class Stages(FanIn[Decision]):
     """A generator for each sensor of `rig`, feeding fusion."""
 
     def __init__(self, model: FusionModel, rig: Rig, device: str) -> None:
         self.generators = {name: Generator(model, rig, name, device) for name in rig.sensors}
-        self._fusion = Fusion(model, rig)
+        super().__init__(self.generators.values(), Fusion(model, rig))
         # Asking every stage costs more than buffering a sample, so the answer is kept.
         self._quiet_until = -1
-
-    @property
-    def deadline_ns(self) -> int | None:
-        """When `advance` next has work; None before the first call."""
-        deadlines = [generator.deadline_ns for generator in self.generators.values()]
-        deadlines.append(self._fusion.deadline_ns)
-        return None if None in deadlines else min(filter(None, deadlines), default=0)
-
-    def advance(self, now_ns: int) -> list[Decision]:
-        """The decisions whose deadlines have passed."""
-        decisions = []
-        for generator in self.generators.values():
-            for estimate in generator.advance(now_ns):
-                decisions += self._fusion.push(estimate, now_ns)
-        return decisions + self._fusion.advance(now_ns)
 
     def run(self, samples: Sequence[Sample], until_ns: int) -> list[Decision]:
         """The decisions from samples in order of arrival, and from the time up to `until_ns`."""
@@ -55,4 +40,4 @@ class Stages:
         if not (estimates := self.generators[name].push_sample(stamp, arrival_ns, values)):
             return None
         self._quiet_until = -1
-        return [made for one in estimates for made in self._fusion.push(one, arrival_ns)]
+        return [made for one in estimates for made in self._consumer.push(one, arrival_ns)]

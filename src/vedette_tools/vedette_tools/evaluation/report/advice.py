@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from fusion_node.model import FEWEST_EXPECTED
+
 Report = Mapping[str, Any]
 
 _FEW_GROUPS = 5
@@ -10,8 +12,6 @@ _FEW_OCCURRENCES = 10
 # Shares of a class's windows that are worth another recording.
 _OFTEN_CONFUSED, _OFTEN_UNFAMILIAR = 0.05, 0.1
 _MOST_CLASSES = 3
-# With no false event in a time that should hold this many, the rate is lower, at 95% confidence.
-_FEWEST_EXPECTED = 3
 # False events an hour, for a rig that names no rate.
 _USUAL_RATE = 3.0
 
@@ -81,10 +81,10 @@ def _background(report: Report) -> Iterator[str]:
         return
     rate = targets["budget"] or _USUAL_RATE
     hours = min(own["hours_without"] for own in targets["by_class"].values())
-    if rate * hours < _FEWEST_EXPECTED:
+    if rate * hours < FEWEST_EXPECTED:
         yield (
             f"More background: checking a rate of {rate:g} false events an hour takes "
-            f"{60 * _FEWEST_EXPECTED / rate:.0f} min of it, and the {report['split']} split has "
+            f"{60 * FEWEST_EXPECTED / rate:.0f} min of it, and the {report['split']} split has "
             f"{60 * hours:.1f}."
         )
 

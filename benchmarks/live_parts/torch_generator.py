@@ -28,7 +28,7 @@ sensor, layout = model.rig.sensors[name], model.layouts[name]
 channels = 1 if layout.kind == "image" else layout.shape[0]
 view = make_view(layout, torch.zeros(channels), torch.ones(channels), Mount([], 0))
 network = PublishedGenerator(view, 500).eval()
-windower = Windower(model.rig, name, layout)
+windower = Windower(model.rig, name, model.front_end(name))
 
 
 def receive(message):

@@ -104,7 +104,7 @@ def _estimates(model, name, values):
     times = (START + np.arange(len(values) + 1) * SECOND // RATE).tolist()
     came = np.flatnonzero(~np.isnan(values[:, 0]))
     samples = ((times[step], times[step], values[step].tolist()) for step in came)
-    windower = Windower(model.rig, name, model.layouts[name])
+    windower = Windower(model.rig, name, model.front_end(name))
     closed = cut_samples(windower, samples, START, times[-1] + 5 * SECOND)
     windows = [one for _, one in closed if START + SECOND <= one.stamp_ns < times[-1]]
     return Encoder(model, name).encode(windows)

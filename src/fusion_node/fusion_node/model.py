@@ -9,6 +9,8 @@ import numpy as np
 from pydantic import ValidationError
 
 from fusion_node.calibration import Calibration, from_format_1
+from fusion_node.front_ends.choice import make_front_end
+from fusion_node.front_ends.front_end import FrontEnd
 from fusion_node.front_ends.layout import Layout
 from vedette_core.arrays import Array, Floats
 from vedette_core.config.rig import Rig, load_rig
@@ -84,6 +86,10 @@ class FusionModel:
     def layouts(self) -> dict[str, Layout]:
         """The layout of each sensor's windows, by name."""
         return {name: sensor.layout for name, sensor in self.calibration.sensors.items()}
+
+    def front_end(self, name: str) -> FrontEnd:
+        """What turns the named sensor's samples into its generator's input."""
+        return make_front_end(self.calibration.sensors[name].layout)
 
     def event_thresholds(self, rig: Rig) -> dict[str, float]:
         """The probability that each class's events need, for the rig's `false_events_per_hour`."""

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fusion_node.front_ends.layout import choose_layout
+from fusion_node.front_ends.choice import choose_layout, make_front_end
 from fusion_node.windowing.collector import Collector
 from fusion_node.windowing.windows import Windower
 from vedette_core.config.rig import Rig
@@ -13,7 +13,7 @@ from vedette_core.units import SECOND
 TICK = SECOND // 10
 SENSOR = {"topic": "t", "type": "sensor_msgs/msg/Temperature", "rate": 10}
 RIG = Rig(window=1, hop=0.5, sensors=dict.fromkeys("abc", SENSOR))
-LAYOUT = choose_layout(RIG.sensors["a"], SECOND, np.zeros(1))
+FRONT_END = make_front_end(choose_layout(RIG.sensors["a"], SECOND, np.zeros(1)))
 
 steps = st.sampled_from([0, 3, -3, 12, -12, 20, -20, 30, -30, 110, -110, 10**6, -(10**6)])
 # Ticks that a phase lasts, the step of the clock as it begins, and each sensor's error or silence.
@@ -23,7 +23,7 @@ phases = st.tuples(st.integers(1, 40), steps, st.tuples(*[st.none() | steps] * 3
 @settings(max_examples=150)
 @given(st.lists(phases, max_size=6))
 def test_order_returns_after_any_disorder(disorder):
-    windowers, collector = [Windower(RIG, name, LAYOUT) for name in RIG.sensors], Collector(RIG)
+    windowers, collector = [Windower(RIG, name, FRONT_END) for name in RIG.sensors], Collector(RIG)
     now, frames = 10**9 * SECOND, []
     for ticks, step, errors in [*disorder, (200, 0, (0, 0, 0))]:
         now += step * TICK

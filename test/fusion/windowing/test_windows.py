@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fusion_node.front_ends.layout import choose_layout
+from fusion_node.front_ends.choice import choose_layout, make_front_end
 from fusion_node.offline.playback import cut_samples
 from fusion_node.windowing.windows import Windower
 from vedette_core.bags import new_header, new_message
@@ -15,7 +15,9 @@ TEMPERATURE = "sensor_msgs/msg/Temperature"
 def windower(rate=10, example=1, **keys):
     sensor = {"topic": "t", "type": TEMPERATURE, "rate": rate, **keys}
     rig = Rig(window=1, hop=0.5, sensors={"s": sensor})
-    return Windower(rig, "s", choose_layout(rig.sensors["s"], SECOND, np.zeros(example)))
+    return Windower(
+        rig, "s", make_front_end(choose_layout(rig.sensors["s"], SECOND, np.zeros(example)))
+    )
 
 
 def ticks(first, last, rate=10, *, lag=0.0, shift=0.0):

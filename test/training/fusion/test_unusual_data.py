@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from fusion_node.front_ends.layout import choose_layout, shape_window
+from fusion_node.front_ends.choice import choose_layout, make_front_end
 from vedette_core.config.rig import Rig
 from vedette_core.models.engine import Engine
 from vedette_training.devices import one_thread
@@ -50,7 +50,9 @@ def store_of(*names):
         _, rate, shape, change = KINDS[name]
         layout = choose_layout(rig.sensors[name], rig.window_ns(name), np.zeros(shape))
         samples = (change(random.normal(1 + label, 0.1, (rate, *shape))) for label in labels)
-        values.append(np.array([shape_window(one.astype("f4"), layout) for one in samples]))
+        values.append(
+            np.array([make_front_end(layout).window(one.astype("f4")) for one in samples])
+        )
         layouts.append(layout)
     return WindowStore(
         rig=rig,

@@ -46,7 +46,7 @@ class Generator:
     """A stage that cuts one sensor's messages into windows, and encodes each as it closes."""
 
     def __init__(self, model: FusionModel, rig: Rig, name: str, device: str = "cpu") -> None:
-        self._windower = Windower(rig, name, model.layouts[name])
+        self._windower = Windower(rig, name, model.front_end(name))
         self._encoder = Encoder(model, name, device)
         self.counts = self._windower.counts
         self.reject = self._windower.reject

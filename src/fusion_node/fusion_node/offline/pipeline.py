@@ -23,7 +23,8 @@ class Pipeline:
 
     def decisions(self, messages: Iterable[tuple[str, int, Any]]) -> Iterator[tuple[int, Decision]]:
         """A recording's (topic, log time, message) as (log time, decision), from a clean state."""
-        frames = RigWindows(self._rig, self._model.layouts).frames(messages)
+        front_ends = {name: self._model.front_end(name) for name in self._rig.sensors}
+        frames = RigWindows(self._rig, front_ends).frames(messages)
         decider = Decider(self._model)
         while batch := list(islice(frames, _BATCH)):
             for index, encoder in enumerate(self._encoders):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from fusion_node.front_ends.layout import Layout
+from fusion_node.front_ends.front_end import FrontEnd
 from fusion_node.offline.playback import FanIn, play, run_until
 from fusion_node.windowing.collector import Collector, Frame
 from fusion_node.windowing.timing import Timing
@@ -14,8 +14,8 @@ from vedette_core.config.rig import Rig
 class RigWindows(FanIn[Frame]):
     """A stage of every sensor's windower and one collector. Its frames hold unencoded windows."""
 
-    def __init__(self, rig: Rig, layouts: Mapping[str, Layout]) -> None:
-        self.windowers = {name: Windower(rig, name, layouts[name]) for name in rig.sensors}
+    def __init__(self, rig: Rig, front_ends: Mapping[str, FrontEnd]) -> None:
+        self.windowers = {name: Windower(rig, name, front_ends[name]) for name in rig.sensors}
         self.topics: dict[str, list[Windower]] = {}
         for name, sensor in rig.sensors.items():
             self.topics.setdefault(sensor.bag_topic, []).append(self.windowers[name])

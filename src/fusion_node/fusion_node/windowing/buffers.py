@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fusion_node.front_ends.layout import Layout, hold_across_gaps, shrink_image
+from fusion_node.front_ends.front_end import FrontEnd
+from fusion_node.front_ends.series import hold_across_gaps
 from vedette_core.arrays import Floats
 from vedette_core.config.rig import Sensor
 from vedette_core.errors import MessageError
@@ -15,17 +16,17 @@ from vedette_core.units import SECOND
 OVERRATE = 4
 # With fewer than this share of its samples, a window's gaps are losses and not jitter.
 _SPARSE = 0.85
-_RETRAIN = "restore the driver's settings, or train again"
+RETRAIN = "restore the driver's settings, or train again"
 
 
 class Buffer:
     """One sample for each message."""
 
-    def __init__(self, sensor: Sensor, layout: Layout, span_ns: int) -> None:
+    def __init__(self, sensor: Sensor, front_end: FrontEnd, span_ns: int) -> None:
         self.stamps: list[int] = []
         self._items: list[Any] = []
-        self._layout = layout
-        self._channels = layout.source[0]
+        self._layout = front_end.layout
+        self._channels = self._layout.source[0]
         self._period = SECOND / sensor.rate
         self._capacity = OVERRATE * round(span_ns / self._period) + 16
 
@@ -79,7 +80,7 @@ class Buffer:
 
     def _wrong_width(self, found: int) -> MessageError:
         return MessageError(
-            f"a sample has {found} values, and the model expects {self._channels}; {_RETRAIN}"
+            f"a sample has {found} values, and the model expects {self._channels}; {RETRAIN}"
         )
 
 
@@ -127,59 +128,3 @@ class BlockBuffer(Buffer):
 
     def _count_until(self, stamp: int, time: int) -> int:
         return max(0, int((time - stamp) // self._period) + 1)
-
-
-class ImageBuffer(Buffer):
-    """The first frame in each slot of a fixed time grid, shrunk. The rest only count."""
-
-    def __init__(self, sensor: Sensor, layout: Layout, span_ns: int) -> None:
-        super().__init__(sensor, layout, span_ns)
-        self._slot_ns = round(self._period * (layout.samples // layout.shape[0]))
-        self._keeps_all = layout.samples < 2 * layout.shape[0]
-        self._filled_slot: int | None = None
-
-    def clear(self) -> None:
-        """Drop every frame."""
-        super().clear()
-        self._filled_slot = None
-
-    def wants(self, stamp: int) -> bool:
-        """Whether a frame with this stamp would be kept, and so needs decoding."""
-        return self._keeps_all or stamp // self._slot_ns != self._filled_slot
-
-    def add(self, stamp: int, values: Any) -> int | None:
-        """Count a frame, and keep it if it is wanted. Returns its stamp, or None when full."""
-        if len(self.stamps) >= self._capacity:
-            return None
-        frame = None
-        if self.wants(stamp):
-            self._check_shape(values.shape)
-            frame = shrink_image(values, self._layout)
-            self._filled_slot = stamp // self._slot_ns
-        self._insert(stamp, frame)
-        return stamp
-
-    def cut(self, begin: int, end: int) -> tuple[Floats | None, float]:
-        """The kept frames in (begin, end] as (frames, height, width), and their coverage."""
-        first, last = bisect_right(self.stamps, begin), bisect_right(self.stamps, end)
-        frames = [frame for frame in self._items[first:last] if frame is not None]
-        if not frames:
-            return None, 0.0
-        count, wanted = len(frames), self._layout.shape[0]
-        if count > wanted:
-            frames = [frames[(index + 1) * count // wanted - 1] for index in range(wanted)]
-        return np.array(frames), self._coverage(begin, end, first, last)
-
-    def _check_shape(self, shape: tuple[int, ...]) -> None:
-        height, width = self._layout.source
-        if shape != (height, width):
-            raise MessageError(
-                f"an image is {shape[1]}x{shape[0]}, and the model expects {width}x{height}; "
-                f"{_RETRAIN}"
-            )
-
-
-def make_buffer(sensor: Sensor, layout: Layout, span_ns: int) -> Buffer:
-    """A buffer that can hold `span_ns` of the sensor."""
-    kinds = {"numbers": Buffer, "waveform": BlockBuffer, "image": ImageBuffer}
-    return kinds[sensor.kind](sensor, layout, span_ns)

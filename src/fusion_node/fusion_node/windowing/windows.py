@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from fusion_node.front_ends.layout import Layout, shape_window
+from fusion_node.front_ends.front_end import FrontEnd
 from fusion_node.records import Estimate, Status
-from fusion_node.windowing.buffers import OVERRATE, make_buffer
+from fusion_node.windowing.buffers import OVERRATE, BlockBuffer, Buffer
+from fusion_node.windowing.frames import ImageBuffer
 from fusion_node.windowing.timing import Timing
 from vedette_core.arrays import Floats
 from vedette_core.config.rig import Rig
@@ -29,6 +30,7 @@ _USE_ARRIVAL = "mend the driver, or set `stamp: arrival` for this sensor"
 # It takes this many stamps in a row, far from the last ones, to believe that time has jumped.
 _JUMP_CONFIRMATIONS = 3
 _FRAME_IDS_REMEMBERED = 64
+_BUFFERS = {"numbers": Buffer, "waveform": BlockBuffer, "image": ImageBuffer}
 
 
 @dataclass(slots=True)
@@ -51,10 +53,10 @@ class Counts:
 class Windower:
     """A stage: the named sensor's messages in, a window out at every hop, with no data too."""
 
-    def __init__(self, rig: Rig, name: str, layout: Layout) -> None:
+    def __init__(self, rig: Rig, name: str, front_end: FrontEnd) -> None:
         sensor = rig.sensors[name]
         self.counts = Counts()
-        self._name, self._sensor, self._layout = name, sensor, layout
+        self._name, self._sensor, self._front_end = name, sensor, front_end
         self._timing = Timing(rig.hop_ns)
         self._hop, self._jump = rig.hop_ns, self._timing.jump
         self._length = rig.window_ns(name)
@@ -69,7 +71,7 @@ class Windower:
         self._max_age = to_ns(sensor.max_age) if sensor.max_age else slow * 5 * period // 2
         self._confirmations = 1 if period > self._hop else _JUMP_CONFIRMATIONS
         self._memory = max(self._length, self._max_age)
-        self._buffer = make_buffer(sensor, layout, self._memory + self._hop)
+        self._buffer = _BUFFERS[sensor.kind](sensor, front_end, self._memory + self._hop)
         self._end: int | None = None
         self._now = self._lag = self._last_lag = self.newest_ns = 0
         self._seen = False
@@ -240,7 +242,7 @@ class Windower:
             if coverage < self._sensor.min_coverage and self._max_age:
                 held, _ = self._buffer.cut(end - self._max_age, end)
                 if held is not None:
-                    samples, coverage = held[-self._layout.samples :], 1.0
+                    samples, coverage = held[-self._front_end.layout.samples :], 1.0
             if self._fault and self._fault[0] > end - self._length:
                 return without_values("invalid", self._fault[1])
             if not self._seen:
@@ -256,5 +258,5 @@ class Windower:
                 return without_values("stale", f"only {coverage:.0%} of the window arrived")
             if not np.isfinite(samples).all():
                 return without_values("invalid", "a sample is NaN or infinite; check the driver")
-            values = shape_window(samples, self._layout)
+            values = self._front_end.window(samples)
         return Window(self._name, "", end, "ok", "", coverage, self._last_lag, values=values)

@@ -69,7 +69,8 @@ class Sensor(Settings):
 
     `rate` counts samples a second: messages for most types, waveform samples for blocks.
     `channels` and `sample_format` describe audio whose messages are bare bytes. `frame_id` picks
-    one publisher's messages from a shared topic.
+    one publisher's messages from a shared topic. `encoder` is the frozen network that describes a
+    sound or a picture: auto, none, or an ONNX file.
     """
 
     topic: Topic
@@ -85,6 +86,7 @@ class Sensor(Settings):
     min_coverage: float = Field(default=0.5, gt=0, le=1)
     max_age: Duration | None = None
     mount_tolerance: float = Field(default=15.0, ge=0, le=90)
+    encoder: str = "auto"
     host: Name | None = None
     qos: Qos = Qos()
 

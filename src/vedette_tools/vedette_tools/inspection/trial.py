@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from fusion_node.front_ends.layout import choose_layout
+from fusion_node.front_ends.choice import choose_layout, make_front_end
 from fusion_node.offline.playback import run_until
 from fusion_node.windowing.windows import Windower
 from vedette_core.arrays import Array
@@ -19,7 +19,8 @@ HOP_S = 0.5
 class _Trial:
     def __init__(self, sensor: Sensor, example: Array) -> None:
         rig = Rig(window=WINDOW_S, hop=HOP_S, sensors={"trial": sensor})
-        self._windower = Windower(rig, "trial", choose_layout(sensor, to_ns(WINDOW_S), example))
+        layout = choose_layout(sensor, to_ns(WINDOW_S), example)
+        self._windower = Windower(rig, "trial", make_front_end(layout))
         self._first_ns: int | None = None
         self.passed = False
         self.reasons: Counter[str] = Counter()

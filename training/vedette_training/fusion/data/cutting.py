@@ -8,7 +8,8 @@ from tempfile import TemporaryFile
 
 import numpy as np
 
-from fusion_node.front_ends.layout import Layout, choose_layout
+from fusion_node.front_ends.choice import choose_layout, make_front_end
+from fusion_node.front_ends.layout import Layout
 from fusion_node.offline.rig_windows import RigWindows
 from fusion_node.windowing.windows import Window
 from vedette_core.bags import Bag
@@ -83,7 +84,8 @@ def cut_windows(
     if not by_bag:
         raise VedetteError("every label's split is test; mark some as train")
     layouts = {name: find_layout(rig, name, list(by_bag)) for name in rig.sensors}
-    blanks = [np.zeros(layout.shape, np.float32) for layout in layouts.values()]
+    front_ends = {name: make_front_end(layout) for name, layout in layouts.items()}
+    blanks = [np.zeros(layout.window_shape, np.float32) for layout in layouts.values()]
     kept: list[LabelRow] = []
     labels, overlaps = [], []
     present, coverage, runs, notes = [], [], [], []
@@ -99,7 +101,7 @@ def cut_windows(
             with Bag(path) as bag:
                 bag.check_rig(rig)
                 index = LabelIndex(bag_rows, bag.start_ns, bag.end_ns)
-                windows = RigWindows(rig, layouts)
+                windows = RigWindows(rig, front_ends)
                 for frame in windows.frames(bag.messages(windows.topics.keys() & bag.topics)):
                     end = frame.log_time_ns
                     label = index.find(end - to_ns(rig.window), end)

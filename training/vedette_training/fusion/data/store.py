@@ -53,6 +53,6 @@ class WindowStore:
 
 
 def map_values(file: IO[bytes], layout: Layout) -> Floats:
-    """A file of float32 windows as a read-only memory map, (windows, *layout.shape)."""
+    """A file of float32 windows as a read-only memory map, (windows, *layout.window_shape)."""
     file.flush()
-    return np.memmap(file, np.float32, "r").reshape(-1, *layout.shape)
+    return np.memmap(file, np.float32, "r").reshape(-1, *layout.window_shape)

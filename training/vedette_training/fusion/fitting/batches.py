@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fusion_node.front_ends.layout import white_noise_power
+from fusion_node.front_ends.spectrum import white_noise_power
 from vedette_core.arrays import Ints
 from vedette_training.fusion.data.store import WindowStore
 from vedette_training.fusion.networks.views import View, make_view

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
-from fusion_node.front_ends.layout import white_noise_power
+from fusion_node.front_ends.spectrum import white_noise_power
 from fusion_node.health.detector import DIAGNOSES
 from fusion_node.health.rule import Cause
 from vedette_training.fusion.fitting.draws import either, log_uniform, uniform

@@ -32,6 +32,7 @@ class Networks:
 
     def __init__(self, rig: Rig, models: Sequence[FusionModel]) -> None:
         self.rig, self.models = rig, models
+        self.front_ends = {name: models[0].front_end(name) for name in rig.sensors}
         self.encoders = {name: [Encoder(model, name) for model in models] for name in rig.sensors}
 
 
@@ -161,12 +162,12 @@ def _make_tracks(
     rig = networks.rig
     tracks: dict[str, dict[Condition | None, Track]] = {}
     for index, name in enumerate(rig.sensors):
-        layout, encoders = networks.models[0].layouts[name], networks.encoders[name]
-        tracks[name] = {None: Track(rig, name, layout, encoders, start_ns, None)}
+        front_end, encoders = networks.front_ends[name], networks.encoders[name]
+        tracks[name] = {None: Track(rig, name, front_end, encoders, start_ns, None)}
         for one in dict.fromkeys(trial.condition for trial in trials if index in trial.broken):
             if one and (one.kind != "wrong" or name in donors):
                 fault = Fault((name,), one.kind, one.amount, *times)
                 donor = donors[name] if one.kind == "wrong" else None
                 active = ActiveFault(fault, rig, name, start_ns, seed, donor)
-                tracks[name][one] = Track(rig, name, layout, encoders, start_ns, active)
+                tracks[name][one] = Track(rig, name, front_end, encoders, start_ns, active)
     return tracks

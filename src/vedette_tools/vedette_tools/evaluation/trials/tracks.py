@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fusion_node.front_ends.front_end import FrontEnd
 from fusion_node.front_ends.layout import Layout
 from fusion_node.hidden_space.generator import Encoder
 from fusion_node.offline.playback import cut_samples
@@ -36,14 +37,14 @@ class Track:
         self,
         rig: Rig,
         name: str,
-        layout: Layout,
+        front_end: FrontEnd,
         encoders: Sequence[Encoder],
         start_ns: int,
         active_fault: ActiveFault | None,
     ) -> None:
         self.entries: list[Entry] = []
-        self.windower = Windower(rig, name, layout)
-        self._layout, self._encoders, self._active_fault = layout, encoders, active_fault
+        self.windower = Windower(rig, name, front_end)
+        self._layout, self._encoders, self._active_fault = front_end.layout, encoders, active_fault
         self._now = start_ns
 
     def push(self, piece: Samples | Unreadable, known: Known) -> None:
@@ -85,6 +86,7 @@ def _reuse(window: Window, known: Known) -> Sequence[Estimate]:
 def _variation(values: Floats | None, layout: Layout) -> int:
     if values is None:
         return MOVING
+    values = values.ravel()[: values.size - layout.features].reshape(layout.shape)
     if layout.kind == "spectrum":
         moves = values[:, 1:].any()
     else:

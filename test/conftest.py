@@ -17,6 +17,14 @@ class Outcome(NamedTuple):
     err: str
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_hub():
+    """Pretrained files come from VEDETTE_MODELS or the hub's cache, and never from the network."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        yield
+
+
 @pytest.fixture(scope="session")
 def data_dir():
     if not os.environ.get("VEDETTE_DATA"):

@@ -1,7 +1,7 @@
 """A trained fusion model, as stored in a model folder."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from fusion_node.calibration import Calibration, from_format_1
 from fusion_node.front_ends.choice import make_front_end
+from fusion_node.front_ends.encoder import ImageEncoder
 from fusion_node.front_ends.front_end import FrontEnd
 from fusion_node.front_ends.layout import Layout
 from vedette_core.arrays import Array, Floats
@@ -28,7 +29,10 @@ FEWEST_EXPECTED = 3
 
 @dataclass(frozen=True)
 class FusionModel:
-    """`arrays` run over the sensors in the trained rig's order. `training` is a record of it."""
+    """`arrays` run over the sensors in the trained rig's order. `training` is a record of it.
+
+    `encoders` holds the graphs of the frozen encoders that the layouts name, by their ids.
+    """
 
     id: str
     rig: Rig
@@ -36,6 +40,7 @@ class FusionModel:
     graphs: Mapping[str, bytes]
     arrays: Mapping[str, Array]
     training: Mapping[str, Any]
+    encoders: Mapping[str, bytes] = field(default_factory=dict)
 
     @classmethod
     def load(cls, folder: Path | str) -> "FusionModel":
@@ -52,7 +57,10 @@ class FusionModel:
                 f"{folder} does not hold what format {stored.format} describes; train again"
             ) from None
         graphs = {name: stored.files[_graph_name(index)] for index, name in enumerate(rig.sensors)}
-        return cls(stored.id, rig, calibration, graphs, stored.arrays, stored.details["training"])
+        used = (sensor.layout.encoder for sensor in calibration.sensors.values())
+        encoders = {one.id: stored.files[_encoder_name(one.id)] for one in used if one}
+        training = stored.details["training"]
+        return cls(stored.id, rig, calibration, graphs, stored.arrays, training, encoders)
 
     def save(self, folder: Path) -> str:
         """Write the model folder in the newest format, and return the model's id."""
@@ -62,6 +70,7 @@ class FusionModel:
             "training": self.training,
         }
         files = {_graph_name(index): graph for index, graph in enumerate(self.graphs.values())}
+        files |= {_encoder_name(key): graph for key, graph in self.encoders.items()}
         return write_model_folder(
             folder, kind=KIND, format=FORMAT, details=details, files=files, arrays=self.arrays
         )
@@ -89,7 +98,9 @@ class FusionModel:
 
     def front_end(self, name: str) -> FrontEnd:
         """What turns the named sensor's samples into its generator's input."""
-        return make_front_end(self.calibration.sensors[name].layout)
+        layout = self.calibration.sensors[name].layout
+        info = layout.encoder
+        return make_front_end(layout, ImageEncoder(self.encoders[info.id], info) if info else None)
 
     def event_thresholds(self, rig: Rig) -> dict[str, float]:
         """The probability that each class's events need, for the rig's `false_events_per_hour`."""
@@ -140,6 +151,10 @@ class FusionModel:
                 require(f"sensors.{name}.{key}", getattr(sensor, key), getattr(trained, key))
         sensors = {name: rig.sensors[name] for name in self.rig.sensors}
         return rig.model_copy(update={"sensors": sensors, "classes": self.rig.classes})
+
+
+def _encoder_name(key: str) -> str:
+    return f"encoder_{key}.onnx"
 
 
 def _graph_name(index: int) -> str:

@@ -110,6 +110,7 @@ def _train_missing(
             folder,
             seed=have[0].training.get("seed", 0),
             on_recipe=lambda name: announce(f"Training the baseline {name}"),
+            like=have[0],
         )
         announce(f"To use them again, add --baseline {folder}")
     return [folder / name for name in missing]

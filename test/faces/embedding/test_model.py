@@ -89,11 +89,11 @@ def test_the_hub_is_asked_once_and_a_failure_says_what_to_do(tmp_path, monkeypat
 
     import huggingface_hub
 
-    def unreachable(*_):
+    def unreachable(*_, **__):
         raise ConnectionError
 
     monkeypatch.delenv("VEDETTE_MODELS", raising=False)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", unreachable)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", unreachable)
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
     with pytest.raises(MissingPretrainedError, match=r"could not be downloaded.*VEDETTE_MODELS"):
         SFACE.path()

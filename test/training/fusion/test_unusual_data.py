@@ -17,6 +17,7 @@ from vedette_training.fusion.data.survey import survey
 from vedette_training.fusion.fitting.batches import load_batch, make_views
 from vedette_training.fusion.fitting.steps import JointStepper
 from vedette_training.fusion.networks.export import export_generator
+from vedette_training.fusion.networks.features import WindowGenerator
 from vedette_training.fusion.networks.modules import FusionNetwork
 from vedette_training.fusion.recipes import RECIPES
 from vedette_training.fusion.trainer import Observer, train_on_windows
@@ -167,7 +168,9 @@ def test_the_exported_graph_equals_torch(name, recipe):
     store = store_of(name)
     generator = FusionNetwork(make_views(store), 2, RECIPES[recipe]).eval().generators[0]
     if recipe == "default":
-        generator = with_misfit(generator, store, 0, store.rows("train"), store.rows("validation"))
+        generator = with_misfit(
+            WindowGenerator(generator), store, 0, store.rows("train"), store.rows("validation")
+        )
     engine = Engine(export_generator(generator, store.values[0][:4]))
     windows = np.concatenate([store.values[0][::9], 0 * store.values[0][:1]])
     for found, expected in zip(

@@ -22,18 +22,23 @@ def train_baselines(
     *,
     seed: int,
     on_recipe: Callable[[str], object],
+    like: FusionModel | None = None,
 ) -> None:
-    """Each goes into `folder`, under its recipe's name, as soon as it is done."""
+    """Each goes into `folder`, under its recipe's name, as soon as it is done.
+
+    They read the windows of the model `like`, if there is one.
+    """
     for recipe in recipes:
         check_replaceable(folder / recipe.name, "an earlier baseline", _is_baseline)
     folder.mkdir(parents=True, exist_ok=True)
     device = find_device("auto")
-    store = cut_windows(rig, rows, folder, lambda done, bags: None)
+    front_ends = {name: like.front_end(name) for name in rig.sensors} if like else None
+    store = cut_windows(rig, rows, folder, lambda done, bags: None, front_ends)
     survey(store)  # It refuses data that cannot be trained on.
     for recipe in recipes:
         on_recipe(recipe.name)
-        model = train_on_windows(store, recipe, seed=seed, device=device, observer=Observer())
-        model.save(folder / recipe.name)
+        baseline = train_on_windows(store, recipe, seed=seed, device=device, observer=Observer())
+        baseline.save(folder / recipe.name)
 
 
 def _is_baseline(folder: Path) -> bool:

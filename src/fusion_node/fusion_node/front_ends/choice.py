@@ -1,6 +1,7 @@
 """Which front end a sensor gets."""
 
 from fusion_node.front_ends.camera import Camera, camera_layout
+from fusion_node.front_ends.encoder import ImageEncoder
 from fusion_node.front_ends.front_end import FrontEnd
 from fusion_node.front_ends.layout import Layout
 from fusion_node.front_ends.series import LONGEST_SERIES, Series, series_layout
@@ -19,6 +20,6 @@ def choose_layout(sensor: Sensor, window_ns: int, example: Array) -> Layout:
     return make(example.shape[-1], samples)
 
 
-def make_front_end(layout: Layout) -> FrontEnd:
-    """The front end that makes windows of this layout."""
-    return {"series": Series, "spectrum": Spectrum, "image": Camera}[layout.kind](layout)
+def make_front_end(layout: Layout, encoder: ImageEncoder | None = None) -> FrontEnd:
+    """The front end that makes windows of this layout. `encoder` is the one that it names."""
+    return {"series": Series, "spectrum": Spectrum, "image": Camera}[layout.kind](layout, encoder)

@@ -3,7 +3,19 @@
 import math
 from typing import Literal
 
+from vedette_core.arrays import Floats
 from vedette_core.config.settings import Settings
+
+
+class EncoderInfo(Settings):
+    """A frozen encoder: its graph's hash, its outputs for an image, and any (height, width) it
+    demands."""
+
+    id: str
+    features: int
+    size: tuple[int, int] | None = None
+    one_at_a_time: bool = False
+    credit: str = ""
 
 
 class Layout(Settings):
@@ -14,6 +26,7 @@ class Layout(Settings):
     image: (frames, height, width), grey. `source` is the camera's own (height, width).
 
     A window with `features` is flat: its signal, then that many numbers which describe it.
+    If it has an `encoder`, the last of them are that one's outputs, `encodings` times over.
     """
 
     kind: Literal["series", "spectrum", "image"]
@@ -21,8 +34,20 @@ class Layout(Settings):
     samples: int
     source: tuple[int, ...]
     features: int = 0
+    encodings: int = 0
+    encoder: EncoderInfo | None = None
 
     @property
     def window_shape(self) -> tuple[int, ...]:
         """The shape of the array that the generator reads."""
         return (math.prod(self.shape) + self.features,) if self.features else self.shape
+
+    def with_encoder(self, encoder: EncoderInfo | None) -> "Layout":
+        """The layout with another encoder, or with none. Only the last features differ."""
+        old, new = (one.features * self.encodings if one else 0 for one in (self.encoder, encoder))
+        return self.model_copy(update={"features": self.features - old + new, "encoder": encoder})
+
+    def narrow(self, windows: Floats) -> Floats:
+        """A batch of this layout's windows, from ones that may also hold an encoder's features."""
+        size = math.prod(self.window_shape)
+        return windows.reshape(len(windows), -1)[:, :size].reshape(-1, *self.window_shape)

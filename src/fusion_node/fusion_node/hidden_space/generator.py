@@ -18,7 +18,7 @@ class Encoder:
     """A sensor's generator network."""
 
     def __init__(self, model: FusionModel, name: str, device: str = "cpu") -> None:
-        self._model_id = model.id
+        self._model_id, self._layout = model.id, model.layouts[name]
         self._engine = Engine(model.graphs[name], device=device)
 
     def encode(self, windows: Sequence[Estimate]) -> list[Estimate]:
@@ -31,7 +31,7 @@ class Encoder:
                 ready.append((estimates[-1], one.values))
         for start in range(0, len(ready), _BATCH):
             batch, values = zip(*ready[start : start + _BATCH], strict=True)
-            hidden, signature = self._engine.run(np.array(values))
+            hidden, signature = self._engine.run(self._layout.narrow(np.array(values)))
             finite = np.isfinite(hidden.sum(1) + signature.sum(1))
             for row, estimate in enumerate(batch):
                 if finite[row]:

@@ -1,5 +1,6 @@
 """The rig file: sensors, classes and cameras."""
 
+from os.path import expanduser
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -200,5 +201,16 @@ class Rig(Settings):
 
 
 def load_rig(path: Path) -> Rig:
-    """The rig in a YAML file. A VedetteError names the line and the key of any mistake."""
-    return load_settings(path, Rig)
+    """The rig in a YAML file. A VedetteError names the line and the key of any mistake.
+
+    The path of an `encoder` is taken from the file's folder.
+    """
+    rig = load_settings(path, Rig)
+    sensors = {name: _encoder_from(path.parent, sensor) for name, sensor in rig.sensors.items()}
+    return rig.model_copy(update={"sensors": sensors})
+
+
+def _encoder_from(folder: Path, sensor: Sensor) -> Sensor:
+    word = sensor.encoder.lower()
+    file = (folder / expanduser(sensor.encoder)).absolute()  # noqa: PTH111 (it cannot fail)
+    return sensor.model_copy(update={"encoder": word if word in ("auto", "none") else str(file)})

@@ -49,7 +49,9 @@ class Engine:
         options.intra_op_num_threads = threads
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(graph, options, [_PROVIDERS[device]])
-        self._input = self._session.get_inputs()[0].name
+        first = self._session.get_inputs()[0]
+        self._input = first.name
+        self.input_shape: list[int | str | None] = first.shape
 
     def run(self, batch: Array) -> list[Array]:
         return self._session.run(None, {self._input: batch})

@@ -1,7 +1,7 @@
 """Turns a trained network into a model, choosing every setting on validation data."""
 
 from dataclasses import replace
-from typing import cast
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from fusion_node.hidden_space.classifiers import sensor_probabilities
 from fusion_node.hidden_space.readings import OK, Readings
 from fusion_node.model import FusionModel
 from vedette_core.arrays import Floats, Ints
+from vedette_core.config.rig import Rig
 from vedette_training.fusion.calibration.choosing import Trials, choose
 from vedette_training.fusion.calibration.damage_limits import (
     TREE_POINTS,
@@ -23,6 +24,7 @@ from vedette_training.fusion.calibration.damage_limits import (
     published_limits,
 )
 from vedette_training.fusion.calibration.event_limits import with_event_limits
+from vedette_training.fusion.calibration.feature_votes import with_feature_vote
 from vedette_training.fusion.calibration.novelty import novelty_limit, with_misfit
 from vedette_training.fusion.calibration.probing import Probe
 from vedette_training.fusion.data.store import UNLABELLED, WindowStore
@@ -31,7 +33,7 @@ from vedette_training.fusion.fitting.draws import either
 from vedette_training.fusion.fitting.faults import add_noise, break_all
 from vedette_training.fusion.fitting.variety import turn, vary
 from vedette_training.fusion.networks.export import classifier_arrays, export_generator
-from vedette_training.fusion.networks.modules import FusionNetwork, Generator
+from vedette_training.fusion.networks.modules import FusionNetwork
 from vedette_training.fusion.networks.views import View
 from vedette_training.fusion.recipes import Recipe
 
@@ -56,8 +58,10 @@ def calibrate(
 
 class _Calibrator:
     def __init__(self, network: FusionNetwork, store: WindowStore, recipe: Recipe, seed: int):
+        voting = [with_feature_vote(network, store, at) for at in range(len(store.layouts))]
+        store = store.narrowed([layout for _, layout in voting])
         self._network, self._store, self._recipe, self._seed = network, store, recipe, seed
-        self._probe = Probe(store, network.generators)
+        self._probe = Probe(store, [generator for generator, _ in voting])
         train = store.rows("train")
         # However seldom a sensor reported, the sample must hold a window of it.
         firsts = train[store.present[train].argmax(0)]
@@ -83,8 +87,8 @@ class _Calibrator:
     def as_default(self) -> FusionModel:
         store, classes = self._store, len(self._store.rig.classes)
         generators = [
-            with_misfit(cast(Generator, generator), store, sensor, self._train_rows, self._rows)
-            for sensor, generator in enumerate(self._network.generators)
+            with_misfit(generator, store, sensor, self._train_rows, self._rows)
+            for sensor, generator in enumerate(self._probe.generators)
         ]
         self._probe = Probe(store, generators, misfits=classes)
         self.held_out = self._probe.read(self._rows)
@@ -93,7 +97,9 @@ class _Calibrator:
         arrays = classifier_arrays(self._network, _temperatures(raw, self.held_out, self.labels))
         model = self._with_damage_limits(replace(model, arrays=arrays))
 
-        trials = self._trials(self._probe.read(self._rows, lambda *both: break_all(*both)[0]))
+        trials = self._trials(
+            self._probe.read(self._rows, lambda *both: break_all(*both)[0], faulty=True)
+        )
         model = choose(
             model, "joint_weight", [_JOINT_WEIGHT], trials.accuracy, clear_gain=_JOINT_GAIN
         )
@@ -153,7 +159,18 @@ class _Calibrator:
             hidden_size=recipe.hidden,
             sensors=sensors,
         )
-        return FusionModel("", store.rig, calibration, graphs, arrays, {})
+        used = (layout.encoder for layout in store.layouts)
+        encoders = {one.id: store.encoders[one.id] for one in used if one}
+        return FusionModel("", _portable(store.rig), calibration, graphs, arrays, {}, encoders)
+
+
+def _portable(rig: Rig) -> Rig:
+    """The model holds its encoders, so their folders on this computer are left out of it."""
+    sensors = {
+        name: sensor.model_copy(update={"encoder": Path(sensor.encoder).name})
+        for name, sensor in rig.sensors.items()
+    }
+    return rig.model_copy(update={"sensors": sensors})
 
 
 def _in_blocks(rows: Ints, most: int) -> Ints:

@@ -7,8 +7,8 @@ from torch import Tensor
 from vedette_core.arrays import Floats, Ints
 from vedette_training.fusion.data.store import WindowStore
 from vedette_training.fusion.fitting.variety import vary
+from vedette_training.fusion.networks.features import WindowGenerator, join, split
 from vedette_training.fusion.networks.misfit import ClassDistance, MisfitGenerator
-from vedette_training.fusion.networks.modules import Generator
 
 _KNOWN_QUANTILE = 0.99
 # Validation groups are few, and set the misfits' scale themselves, so they understate the limit.
@@ -17,7 +17,11 @@ _LEAST_LIMIT = 2.2
 
 @torch.no_grad()
 def with_misfit(
-    generator: Generator, store: WindowStore, sensor: int, train_rows: Ints, held_out_rows: Ints
+    generator: WindowGenerator,
+    store: WindowStore,
+    sensor: int,
+    train_rows: Ints,
+    held_out_rows: Ints,
 ) -> MisfitGenerator:
     """The generator of the rig's `sensor`, with class distances from these labelled rows."""
 
@@ -26,7 +30,8 @@ def with_misfit(
         for batch in np.array_split(rows, -(-len(rows) // 128)):
             windows = torch.from_numpy(store.values[sensor][batch])
             if varied:
-                windows[::2] = vary(windows[::2], generator.view)
+                signals, features = split(windows[::2], generator.view.layout)
+                windows[::2] = join(vary(signals, generator.view), features)
             parts.append(generator.with_features(windows))
         hidden, _, features = map(torch.cat, zip(*parts, strict=True))
         return features, hidden, torch.from_numpy(store.labels[rows])

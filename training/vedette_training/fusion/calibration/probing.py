@@ -13,6 +13,7 @@ from fusion_node.hidden_space.readings import OK, STATES, Readings
 from vedette_core.arrays import Bools, Ints
 from vedette_training.fusion.data.store import WindowStore
 from vedette_training.fusion.fitting.batches import in_batches
+from vedette_training.fusion.networks.features import join, split
 from vedette_training.fusion.networks.views import View
 
 _STALE = STATES.index("stale")
@@ -28,14 +29,30 @@ class Probe:
 
     @torch.no_grad()
     def read(
-        self, rows: Ints, change: Callable[[Tensor, View], Tensor] = lambda windows, view: windows
+        self,
+        rows: Ints,
+        change: Callable[[Tensor, View], Tensor] = lambda windows, view: windows,
+        *,
+        faulty: bool = False,
     ) -> Readings:
-        """Readings for `rows`, after `change` has acted on each sensor's windows."""
+        """Readings for `rows`, after `change` has acted on each sensor's signals.
+
+        Features cannot follow a change. Beside a `faulty` signal they would be wrong too, so they
+        are those of some other window.
+        """
+
+        def changed(sensor: int, windows: Tensor, view: View) -> Tensor:
+            signals, features = split(windows, view.layout)
+            if faulty and features.numel():
+                others = rows[torch.randint(len(rows), [len(windows)]).numpy()]
+                features = split(torch.from_numpy(store.values[sensor][others]), view.layout)[1]
+            return join(change(signals, view), features)
+
         store, hidden, parts = self.store, [], []
         for batch in in_batches(store, rows, 128, torch.device("cpu")):
-            pairs = zip(self.generators, batch.windows, strict=True)
+            pairs = enumerate(zip(self.generators, batch.windows, strict=True))
             estimates, signatures = zip(
-                *(make(change(values, make.view)) for make, values in pairs), strict=True
+                *(make(changed(at, values, make.view)) for at, (make, values) in pairs), strict=True
             )
             longest = max(one.shape[1] for one in signatures)
             padded = [pad(one, (0, longest - one.shape[1])) for one in signatures]

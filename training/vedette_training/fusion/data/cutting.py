@@ -1,14 +1,15 @@
 """Reads labelled bags into a window store, with the code that the nodes cut windows with."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 
 import numpy as np
 
-from fusion_node.front_ends.choice import choose_layout, make_front_end
+from fusion_node.front_ends.choice import choose_layout
+from fusion_node.front_ends.front_end import FrontEnd
 from fusion_node.front_ends.layout import Layout
 from fusion_node.offline.rig_windows import RigWindows
 from fusion_node.windowing.windows import Window
@@ -20,6 +21,7 @@ from vedette_core.errors import MessageError, VedetteError
 from vedette_core.messages.samples import sample_reader, vector_channels
 from vedette_core.units import SECOND, to_ns
 from vedette_training.fusion.data.store import UNLABELLED, Mount, WindowStore, map_values
+from vedette_training.fusion.encoders.choice import front_ends_for
 
 _EXAMPLES = 25
 
@@ -69,11 +71,16 @@ def _classes_of(rig: Rig, index: LabelIndex, end: int) -> tuple[int, list[bool]]
 
 
 def cut_windows(
-    rig: Rig, rows: Sequence[LabelRow], scratch: Path, progress: Callable[[int, int], None]
+    rig: Rig,
+    rows: Sequence[LabelRow],
+    scratch: Path,
+    progress: Callable[[int, int], None],
+    front_ends: Mapping[str, FrontEnd] | None = None,
 ) -> WindowStore:
     """Windows that have a working sensor. Test bags are not read.
 
-    Those outside the labels are kept too, unless their bag has rows in several splits.
+    Those outside the labels are kept too, unless their bag has rows in several splits. The
+    `front_ends` are chosen for the bags, unless they are given.
     """
     by_bag = defaultdict(list)
     splits = defaultdict(set)
@@ -83,8 +90,12 @@ def cut_windows(
             by_bag[row.bag].append(row)
     if not by_bag:
         raise VedetteError("every label's split is test; mark some as train")
-    layouts = {name: find_layout(rig, name, list(by_bag)) for name in rig.sensors}
-    front_ends = {name: make_front_end(layout) for name, layout in layouts.items()}
+    warnings: list[str] = []
+    if front_ends is None:
+        found = {name: find_layout(rig, name, list(by_bag)) for name in rig.sensors}
+        front_ends, warnings = front_ends_for(rig, found)
+    layouts = {name: front_ends[name].layout for name in rig.sensors}
+    encoders = [one.encoder for one in front_ends.values() if one.encoder]
     blanks = [np.zeros(layout.window_shape, np.float32) for layout in layouts.values()]
     kept: list[LabelRow] = []
     labels, overlaps = [], []
@@ -160,4 +171,6 @@ def cut_windows(
         runs=np.array(runs),
         notes=notes,
         stretches=stretches,
+        encoders={one.info.id: one.graph for one in encoders},
+        warnings=warnings,
     )

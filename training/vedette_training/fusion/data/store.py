@@ -1,6 +1,6 @@
 """Labelled windows on disk, so that training data may be larger than memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ class WindowStore:
     A window that lies inside no label is UNLABELLED; `overlaps[n]` marks the classes it touches.
     `runs` numbers the unbroken stretches of windows, and `notes` says what was unusable.
     `stretches[split][fingerprint]` lists the labelled (start, end) of a bag that gave windows.
+    `encoders` holds the graphs that the layouts name, and `warnings` why one is missing.
     """
 
     rig: Rig
@@ -42,6 +43,18 @@ class WindowStore:
     runs: Ints
     notes: list[str]
     stretches: dict[str, dict[str, list[tuple[float, float]]]]
+    encoders: dict[str, bytes] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def narrowed(self, layouts: list[Layout]) -> "WindowStore":
+        """The same windows in layouts that have fewer features. Nothing is copied."""
+        values = [layout.narrow(one) for layout, one in zip(layouts, self.values, strict=True)]
+        return replace(self, layouts=layouts, values=values)
+
+    def signals(self) -> "WindowStore":
+        """The same windows without their features."""
+        bare = {"features": 0, "encodings": 0, "encoder": None}
+        return self.narrowed([layout.model_copy(update=bare) for layout in self.layouts])
 
     def rows(self, split: str) -> Ints:
         """The split's labelled windows."""

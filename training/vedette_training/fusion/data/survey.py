@@ -42,7 +42,7 @@ def hold_out_if_needed(store: WindowStore) -> list[str]:
 
 def survey(store: WindowStore) -> Survey:
     """A store's counts and warnings. A VedetteError says why it cannot be trained on."""
-    warnings = hold_out_if_needed(store)
+    warnings = store.warnings + hold_out_if_needed(store)
     rig, train = store.rig, store.rows("train")
     counts = [
         np.bincount(store.labels[store.rows(split)], minlength=len(rig.classes)).tolist()

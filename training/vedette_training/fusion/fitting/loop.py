@@ -80,7 +80,8 @@ def fit(
     device: torch.device,
     report: Callable[[dict[str, Any]], None],
 ) -> Fitted:
-    """Train a new network on the store, and `report` each epoch's point of the curves."""
+    """Train a new network on the store's signals, and `report` each epoch's point of the curves."""
+    store = store.signals()
     torch.manual_seed(seed)
     random = np.random.default_rng(seed)
     train = store.rows("train")

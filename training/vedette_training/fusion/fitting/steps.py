@@ -11,10 +11,9 @@ from vedette_training.fusion.fitting.batches import Batch
 from vedette_training.fusion.fitting.faults import break_some
 from vedette_training.fusion.fitting.variety import turn, vary
 from vedette_training.fusion.networks import losses
-from vedette_training.fusion.networks.modules import FusionNetwork
+from vedette_training.fusion.networks.modules import SMOOTHING, FusionNetwork
 from vedette_training.fusion.recipes import Recipe
 
-_SMOOTHING = 0.05
 _CRITIC_RATE = 5e-4
 _SCREENED_AFTER = 1 / 3
 
@@ -112,7 +111,7 @@ class JointStepper(Stepper):
         logits = network.logits(hidden if recipe.classifiers else hidden.detach())
         labels = batch.labels.clamp(min=0)
         telling = present * ~flat * labelled[:, None]
-        own = losses.classification(logits, labels[:, None].expand_as(flat), telling, _SMOOTHING)
+        own = losses.classification(logits, labels[:, None].expand_as(flat), telling, SMOOTHING)
         # A stuck value tells of the scene in which it stuck, so its report is to favour no class.
         own = own - (logits.log_softmax(2).mean(2) * present * flat).sum() / len(present)
         loss = (recipe.classifiers or 1) * own + self._shared_space_loss(hidden, healthy)
@@ -123,7 +122,7 @@ class JointStepper(Stepper):
         assert network.joint is not None
         kept = present * (torch.rand_like(present) >= recipe.missing_share)
         logits = network.joint(hidden, kept * ~flat if recipe.diagnosis else kept)
-        joint = cross_entropy(logits[labelled], labels[labelled], label_smoothing=_SMOOTHING)
+        joint = cross_entropy(logits[labelled], labels[labelled], label_smoothing=SMOOTHING)
         loss = loss + recipe.joint * joint
         self._optimiser.zero_grad()
         loss.backward()

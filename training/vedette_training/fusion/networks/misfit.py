@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
-from vedette_training.fusion.networks.modules import Generator
+from vedette_training.fusion.networks.features import WindowGenerator
 
 # Added to each standardised feature's variance, so that no direction counts without bound.
 _RIDGE = 0.1
@@ -69,7 +69,7 @@ class MisfitGenerator(nn.Module):
     """A trained generator whose signature opens with the window's misfit to each class."""
 
     def __init__(
-        self, generator: Generator, of_features: ClassDistance, of_estimate: ClassDistance
+        self, generator: WindowGenerator, of_features: ClassDistance, of_estimate: ClassDistance
     ) -> None:
         super().__init__()
         self.generator, self.view = generator, generator.view

@@ -11,6 +11,7 @@ from vedette_training.fusion.networks.views import View
 from vedette_training.fusion.recipes import Recipe
 
 CRITIC_CLIP = 0.01
+SMOOTHING = 0.05  # Of the labels.
 _JOINT_WIDTH = 128
 _FEATURE_WIDTH = 96
 _FEATURE_NOISE, _FEATURE_DROPOUT = 0.35, 0.2

@@ -47,10 +47,10 @@ def load_baselines(folders: Iterable[Path], model: FusionModel) -> dict[str, Fus
         baseline = FusionModel.load(folder)
         if baseline.id in (model.id, *(one.id for one in baselines.values())):
             continue
-        if _windows_of(baseline) != _windows_of(model):
+        if not _comparable([model, baseline, *baselines.values()]):
             raise VedetteError(
-                f"the baseline {folder} has other sensors, windows or classes than the model; "
-                "train both from one rig file"
+                f"the baseline {folder} has other sensors, windows, encoders or classes than the "
+                "model; train both from one rig file"
             )
         recipe = baseline.calibration.recipe
         name = (TABLE_RECIPES | ABLATIONS).get(recipe)
@@ -58,10 +58,18 @@ def load_baselines(folders: Iterable[Path], model: FusionModel) -> dict[str, Fus
     return baselines
 
 
+def _comparable(models: Sequence[FusionModel]) -> bool:
+    """Whether one front end serves them all: some may have dropped the encoder of the others."""
+    return all(_windows_of(one) == _windows_of(models[0]) for one in models) and all(
+        len({one.layouts[name].encoder for one in models} - {None}) <= 1
+        for name in models[0].rig.sensors
+    )
+
+
 def _windows_of(model: FusionModel) -> object:
     rig = model.rig
     sensors = [(name, one.fields, rig.window_ns(name)) for name, one in rig.sensors.items()]
-    return rig.classes, rig.hop, sensors, model.layouts
+    return rig.classes, rig.hop, sensors, [one.with_encoder(None) for one in model.layouts.values()]
 
 
 def fit_subspaces(

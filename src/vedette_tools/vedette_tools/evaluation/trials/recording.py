@@ -32,7 +32,11 @@ class Networks:
 
     def __init__(self, rig: Rig, models: Sequence[FusionModel]) -> None:
         self.rig, self.models = rig, models
-        self.front_ends = {name: models[0].front_end(name) for name in rig.sensors}
+        # A model that dropped a sensor's encoder reads the first part of the others' windows.
+        self.front_ends = {
+            name: max((one.front_end(name) for one in models), key=lambda one: one.layout.features)
+            for name in rig.sensors
+        }
         self.encoders = {name: [Encoder(model, name) for model in models] for name in rig.sensors}
 
 

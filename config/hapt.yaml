@@ -1,4 +1,4 @@
-# HAPT: six activities, felt by a phone at the waist. benchmarks/rigs/hapt.py makes the bags.
+# HAPT: six activities, felt by a phone at the waist. hapt.import.yaml makes the bags.
 window: 2.56
 hop: 0.64
 classes: [walking, upstairs, downstairs, sitting, standing, laying]

@@ -5,19 +5,22 @@ from pathlib import Path
 
 import numpy as np
 from data_sets import DataSet, in_fold
-from hapt import TRANSITIONS
 
 import vedette
 from vedette_core.bags import Bag
 from vedette_core.datasets.labels import load_labels
+from vedette_core.resources import CONFIG
 from vedette_core.units import SECOND
+from vedette_tools.importing.convert import ALL_LABELS
+from vedette_tools.importing.description import load_description
 
 TARGET, FALSE_EVENTS_PER_HOUR = "stand_to_lie", 3
 
 
 def measure(data: DataSet, bags: Path, fold: int | None) -> dict[str, float]:
     """From replay's events. One is true if its window touches a target, wherever else it falls."""
-    rows = in_fold(load_labels(bags / "transitions.csv", data.rig.classes + TRANSITIONS), fold)
+    transitions = load_description(CONFIG / "hapt.import.yaml")[0].other_labels
+    rows = in_fold(load_labels(bags / ALL_LABELS, data.rig.classes + transitions), fold)
     rows = [row if row.label == TARGET else replace(row, label="no_target") for row in rows]
     keys = {"classes": ("no_target", TARGET), "false_events_per_hour": FALSE_EVENTS_PER_HOUR}
     data = replace(data, rig=data.rig.model_copy(update=keys), rows=rows)

@@ -26,6 +26,7 @@ DISTRIBUTIONS = {
     "rosbags": "rosbags",
     "scipy": "scipy",
     "sklearn": "scikit-learn",
+    "soundfile": "soundfile",
     "threadpoolctl": "threadpoolctl",
     "typer": "typer",
     "yaml": "pyyaml",

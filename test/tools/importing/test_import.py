@@ -13,8 +13,8 @@ from vedette_core.config.rig import load_rig
 from vedette_core.datasets.labels import load_labels
 from vedette_core.messages.samples import sample_reader, stamp_ns
 from vedette_tools.importing import convert
-from vedette_tools.importing.convert import RELATIVE_START_NS
 from vedette_tools.importing.receipt import RECEIPT
+from vedette_tools.importing.streams import RELATIVE_START_NS
 
 IMU = "type: sensor_msgs/Imu, fields: [linear_acceleration.y, angular_velocity.x]"
 SOURCE = "time: time, columns: [a, b]"
@@ -69,6 +69,10 @@ def tenths(start_ns, *counts):
         TABLE.replace(",", ";").replace(".", ","),
         TABLE.replace(",", "\t").replace(".", ","),
         TABLE.replace(",", " , "),
+        TABLE.replace(",", " "),
+        TABLE.replace(",", "   ").replace("\n", " \n  ").replace(".", ","),
+        TABLE.replace(",", " ").replace("time", "# Probe 7, outdoors\n# time"),
+        'note time a b\n"x y" 0 1.5 -2\n- 0.1 2.5 1250.25\n- 0.2 3.5 0',
         TABLE.replace("\n", ",\r\n\r\n"),
         TABLE.replace("time,a,b", '\ufeffProbe 7, outdoors\n\n"Time","A","B"\ns,m/s2,rad/s'),
         TABLE.replace("time", "# time").replace("0.1,", "# paused\n0.1,"),
@@ -97,9 +101,12 @@ def test_ordinary_forms_give_the_same_bag(imported, table):
     ],
 )
 @pytest.mark.parametrize("header", ["", "Logger 2\nwhen,x,y\n"])
-def test_spellings_of_time_with_numbered_columns(imported, time, keys, header):
+@pytest.mark.parametrize("delimiter", ", ")
+def test_spellings_of_time_with_numbered_columns(imported, time, keys, header, delimiter):
     table = header + "".join(f"{time.format(n)},{a},{b}\n" for n, (a, b) in enumerate(VALUES))
-    _, stamps, values = imported(table, source=f"time: 1, columns: 2-3{keys}")
+    _, stamps, values = imported(
+        table.replace(",", delimiter), source=f"time: 1, columns: 2-3{keys}"
+    )
     assert (stamps, values) == (tenths(NOON_NS, 0, 1, 2), VALUES)
 
 
@@ -152,6 +159,23 @@ def test_labels_from_a_column(run, tmp_path):
     ]
 
 
+def test_recordings_with_no_labels_give_only_bags(run, tmp_path):
+    assert "and no labels" in run(rest="").out
+    assert {file.name for file in (tmp_path / "out").iterdir()} == {"ice", RECEIPT}
+
+
+def test_shares_and_groups_are_runs_of_neighbours(run, tmp_path):
+    rule = "label: '{ground}'\nsplit_shares: {train: 60, validation: 15, test: 25}\ngroup_size: 3"
+    run(rest=rule, files=[f"ice/{site}{n}" for site in "ns" for n in range(6, 12)])
+    rows = load_labels(tmp_path / "out/labels.csv", ["ice"])
+    assert Counter((row.group, row.split) for row in rows) == {
+        ("ice/n6 to ice/n9", "train"): 4,
+        ("ice/n10 to ice/s6", "train"): 3,
+        ("ice/s7 to ice/s8", "validation"): 2,
+        ("ice/s9 to ice/s11", "test"): 3,
+    }
+
+
 @pytest.mark.parametrize(
     "rule", ["split_cycle: [test, train]", "group: '{run}'\nsplits: {test: [1, 10-12], train: 2}"]
 )
@@ -186,6 +210,10 @@ def test_splits_with_several_workers(run, tmp_path, monkeypatch, rule):
         ({"source": "time: 1, colums: 2-3"}, "unknown key; did you mean 'columns'?"),
         ({"source": "time: 1, columns: 1-2"}, "a column is used twice"),
         ({"source": "time: 1, columns: 2"}, "sensors.probe: 1 columns cannot fill the rig's 2"),
+        ({"source": "columns: 2-3"}, "a table needs `time` and `columns`"),
+        ({"source": "scale: 2"}, "comes from a table; give `time` and `columns`"),
+        ({"rest": "splits: {train: r1}"}, "give `label`, `intervals`, or `label_column`"),
+        ({"table": "time a b\n0 1 2\n0.1 1\n"}, "row 3: it has 2 cells, not 3"),
         ({"sensor": "type: sensor_msgs/Image"}, "an image needs `shape"),
         ({"sensor": "type: sensor_msgs/Imu, fields: orientaton"}, "did you mean 'orientation'?"),
         ({"sensor": "type: std_msgs/Int8MultiArray"}, "r1.csv: 1.5 does not fit a field of type"),

@@ -1,1 +1,1 @@
-"""CSV recordings to bags and labels, driven by a description file."""
+"""Tables, sounds and videos to bags and labels, driven by a description file."""

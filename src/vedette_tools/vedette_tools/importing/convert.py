@@ -1,68 +1,72 @@
-"""Turns a folder of CSV recordings into a folder of bags with their labels."""
+"""Turns a folder of recordings into a folder of bags with their labels."""
 
+import heapq
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from vedette_core.arrays import Ints
 from vedette_core.bags import BagWriter
 from vedette_core.config.rig import Rig, Sensor
 from vedette_core.datasets.labels import LabelRow, write_labels
-from vedette_core.errors import MessageError, VedetteError
+from vedette_core.errors import VedetteError
 from vedette_core.files.atomic import atomic_path
-from vedette_core.files.tables import row_error, rows_warning
-from vedette_core.names import fold
 from vedette_core.units import SECOND
-from vedette_tools.importing.description import Description, Source, load_description
-from vedette_tools.importing.encoding import Encoder
+from vedette_tools.importing.description import Description, load_description
+from vedette_tools.importing.intervals import add_intervals, place_interval
 from vedette_tools.importing.label_column import find_stretches
+from vedette_tools.importing.matching import match_clips
 from vedette_tools.importing.receipt import claim_files
 from vedette_tools.importing.recordings import (
     Recording,
     class_for,
     find_recordings,
     unmatched_files,
-    with_splits,
 )
-from vedette_tools.importing.table import Remarks, Table, read_table
+from vedette_tools.importing.splits import with_neighbours_joined, with_splits
+from vedette_tools.importing.streams import read_streams, stream_warnings
+from vedette_tools.importing.video import video_messages
 from vedette_tools.processes.workers import map_in_workers
 
 LABELS = "labels.csv"
-# A stamp near zero means "never set" in ROS, so times that count from a run's start are moved.
-RELATIVE_START_NS = 1_700_000_000 * SECOND
-_EARLIEST_DATE_NS = 365 * 86_400 * SECOND
-_LONGEST_STEP_BACK_NS = 10 * SECOND
-_RATE_TOLERANCE = 5
-_WAVEFORM_RATE_TOLERANCE = 0.05
+ALL_LABELS = "all_labels.csv"
 _BYTES_WORTH_A_PROCESS = 8 << 20
+_Logged = tuple[int, Sensor, bytes]
 
 
 @dataclass
 class Summary:
-    """What an import wrote: its totals, its rows of labels, and warnings for the user."""
+    """What an import wrote: its totals, its rows of labels, and warnings for the user.
+
+    `channels` has each sensor's number of channels, with a file that has that many.
+    """
 
     bags: int = 0
     messages: int = 0
     seconds: float = 0.0
     rows: list[LabelRow] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    channels: dict[str, tuple[int, Path]] = field(default_factory=dict)
 
-
-class _Stream(NamedTuple):
-    """One topic of one recording."""
-
-    file: Path
-    sensor: Sensor
-    source: Source
-    table: Table
-    stamps_ns: Ints
-    remarks: Remarks
+    def add(self, part: "Summary") -> None:
+        """Count in another recording. Raises if a sensor's channels differ from the earlier."""
+        self.bags += part.bags
+        self.messages += part.messages
+        self.seconds += part.seconds
+        self.rows += part.rows
+        self.warnings += part.warnings
+        for name, (count, file) in part.channels.items():
+            usual, other = self.channels.setdefault(name, (count, file))
+            if count != usual:
+                raise VedetteError(
+                    f"{file} has {count} channels, but {other} has {usual}; "
+                    f"give the sensor {name!r} `channels: mix`"
+                )
 
 
 def import_recordings(
@@ -72,13 +76,17 @@ def import_recordings(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
     jobs: int | None = None,
 ) -> Summary:
-    """Write a bag for each recording in `folder`, and one file of labels, to `out`."""
+    """Write a bag for each recording in `folder`, and their labels if they have any, to `out`."""
     description, rig = load_description(description_file)
-    recordings = find_recordings(description, rig, folder)
+    recordings = find_recordings(description, rig, folder, description.recorded_together)
     # A wrong split is found now, and not after every file has been read.
-    with_splits(description_file, description, [_row(found, out) for found in recordings])
-    total = Summary(warnings=unmatched_files(folder, recordings, out))
-    size = sum(file.stat().st_size for found in recordings for file in found.files.values())
+    with_splits(description_file, description, [found.row(out) for found in recordings])
+    clips, of_clips = match_clips(description_file, description, rig, folder, recordings)
+    lists, of_intervals = add_intervals(description, rig, folder, recordings)
+    files = [file for found in recordings for file in found.files.values()]
+    unmatched = unmatched_files(folder, {*files, *clips, *lists}, out)
+    total = Summary(warnings=unmatched + of_clips + of_intervals)
+    size = sum(file.stat().st_size for file in files)
     jobs = jobs or min(os.cpu_count() or 1, size // _BYTES_WORTH_A_PROCESS, 8)
     convert = partial(_convert, description, rig)
     with (
@@ -86,120 +94,76 @@ def import_recordings(
         closing(map_in_workers(partial(convert, draft), recordings, jobs)) as parts,
     ):
         for part in parts:
-            total.bags += 1
-            total.messages += part.messages
-            total.seconds += part.seconds
-            total.rows += part.rows
-            total.warnings += part.warnings
+            total.add(part)
             on_progress(total.bags, len(recordings))
-        total.rows = with_splits(description_file, description, total.rows)
-        write_labels(draft / LABELS, total.rows)
+        rows = with_splits(description_file, description, total.rows)
+        rows = with_neighbours_joined(rows, description.group_size)
+        total.rows = [row for row in rows if row.label in rig.classes]
+        if description.has_labels:
+            write_labels(draft / LABELS, total.rows)
+        if description.other_labels:
+            write_labels(draft / ALL_LABELS, rows)
         claim_files(draft, out, (recording.bag for recording in recordings))
     return total
 
 
 def _convert(description: Description, rig: Rig, out: Path, recording: Recording) -> Summary:
     absent = description.sensors.keys() - recording.files.keys()
-    summary = Summary(warnings=[f"{recording.bag} has no file for {n!r}" for n in sorted(absent)])
-    streams = _read_streams(description, rig, recording)
-    summary.warnings += _stream_warnings(streams)
-    log_times, messages = [], []
-    topics: list[tuple[str, str]] = []
-    for stream in streams:
-        encoder = Encoder(stream.sensor, len(stream.source.columns), stream.source.shape)
-        try:
-            last_rows, encoded = encoder.encode(stream.stamps_ns, stream.table.values)
-        except MessageError as error:
-            raise VedetteError(f"{stream.file}: {error}") from None
-        # Stamps that step back are kept, as a recorder would keep them, but arrival only advances.
-        log_times.append(np.maximum.accumulate(stream.stamps_ns)[last_rows])
-        topics += [(stream.sensor.bag_topic, stream.sensor.type)] * len(encoded)
-        messages += encoded
-    log_ns = np.concatenate(log_times)
-    order = np.argsort(log_ns, kind="stable")
-    with BagWriter(out / recording.bag) as bag:
-        for index, time in zip(order.tolist(), log_ns[order].tolist(), strict=True):
-            topic, type_name = topics[index]
-            bag.write_raw(topic, type_name, time, messages[index])
-    summary.messages, summary.seconds = len(messages), float(np.ptp(log_ns)) / SECOND
-    whole = _row(recording, out)
-    summary.rows = [] if recording.label is None else [whole]
-    for file, sensor, source, table, stamps_ns, _ in streams:
-        if source.label_column:
-            seconds = np.maximum(0, np.maximum.accumulate(stamps_ns) - log_ns.min()) / SECOND
-            rows, warnings = find_stretches(file, source, table, seconds, 1 / sensor.rate, whole)
-            for row in rows:
-                label = class_for(row.label, description, rig, f"{file}, row {row.line}")
-                summary.rows.append(replace(row, label=label, line=0))
-            summary.warnings += warnings
-    return summary
-
-
-def _row(recording: Recording, out: Path) -> LabelRow:
-    return LabelRow(out / recording.bag, None, None, recording.label or "", recording.group)
-
-
-def _read_streams(description: Description, rig: Rig, recording: Recording) -> list[_Stream]:
-    labels = {fold(label) for label in (*rig.classes, *description.label_names)}
-    tables, remarks = {}, {}
-    for name, file in recording.files.items():
-        table, remarks[name] = read_table(file, description.sensors[name], labels)
-        tables[name] = _in_order(file, table, rig.sensors[name])
-    starts = (table.times_ns.min() for table in tables.values() if table.times_ns is not None)
-    start_ns = int(min(starts, default=0))
-    shift_ns = RELATIVE_START_NS if start_ns < _EARLIEST_DATE_NS else 0
-    streams = []
-    for name, table in tables.items():
-        file, sensor, stamps = recording.files[name], rig.sensors[name], table.times_ns
-        if stamps is None:
-            ticks = np.arange(len(table.values)) * (SECOND / sensor.rate)
-            stamps = start_ns + ticks.round().astype(np.int64)
-        elif shift_ns and stamps.min() > _EARLIEST_DATE_NS + start_ns:
-            raise VedetteError(
-                f"{file} has dates, but other files of {recording.bag} count from their start"
-            )
-        source = description.sensors[name]
-        streams.append(_Stream(file, sensor, source, table, stamps + shift_ns, remarks[name]))
-    return streams
-
-
-def _in_order(file: Path, table: Table, sensor: Sensor) -> Table:
-    """The table with its oldest row first. Refuses times that cannot be this sensor's."""
-    if table.times_ns is None or len(table.times_ns) < 2:
-        return table
-    steps = np.diff(table.times_ns)
-    if steps.max() <= 0 and steps.min() < 0:
-        backwards = Table(*(column[::-1] for column in table))  # type: ignore[index,arg-type]
-        return _in_order(file, backwards, sensor)
-    behind = np.maximum.accumulate(table.times_ns) - table.times_ns
-    if behind.max() > _LONGEST_STEP_BACK_NS or np.count_nonzero(behind) > max(3, len(steps) / 4):
-        index = int(np.argmax(behind > min(behind.max() - 1, _LONGEST_STEP_BACK_NS)))
-        problem = f"its time is {behind[index] / SECOND:g} s before an earlier row's"
-        raise row_error(file, table.lines[index], f"{problem}; sort the rows, or split the file")
-    rate = SECOND / np.median(steps[steps > 0]) if steps.any() else 0.0
-    fits = sensor.rate / _RATE_TOLERANCE < rate < sensor.rate * _RATE_TOLERANCE
-    if fits and sensor.kind == "waveform":
-        # A block keeps one stamp and the rig's rate, so another rate would shift every frequency.
-        # The median step outlasts lost rows, and the mean outlasts rounded times.
-        mean = SECOND / steps[(steps >= 0) & (steps <= 2 * SECOND / rate)].mean()
-        fits = any(abs(one / sensor.rate - 1) < _WAVEFORM_RATE_TOLERANCE for one in (rate, mean))
-    if not fits:
-        raise VedetteError(
-            f"{file}: its times advance at {rate:.4g} Hz, but the rig says {sensor.rate:g}; check "
-            "`time_unit` and the rig's `rate`, and that no spreadsheet has rounded the times"
+    warnings = [f"{recording.bag} has no file for {name!r}" for name in sorted(absent)]
+    streams, timeline = read_streams(description, rig, recording)
+    warnings += stream_warnings(list(streams.values()))
+    topics = [
+        _with_sensor(
+            rig.sensors[name],
+            streams[name].messages()
+            if name in streams
+            else video_messages(file, rig.sensors[name], timeline.start_ns, warnings),
         )
-    return table
+        for name, file in recording.files.items()
+    ]
+    if len(description.recorded_together) < len(description.sensors):
+        messages = _until_one_ends(topics, list(recording.files.values()), rig.window, warnings)
+    else:
+        messages = heapq.merge(*topics, key=itemgetter(0))
+    times = []
+    with BagWriter(out / recording.bag) as bag:
+        for log_ns, sensor, message in messages:
+            bag.write_raw(sensor.bag_topic, sensor.type, log_ns, message)
+            times.append(log_ns)
+    span_ns, whole = (times[0], times[-1]), recording.row(out)
+    rows = [] if recording.label is None else [whole]
+    if layout := description.intervals:
+        in_rows = layout.time_unit == "rows"
+        rows += [
+            place_interval(one, timeline, span_ns, whole, in_rows) for one in recording.intervals
+        ]
+    for file, sensor, source, table, stamps_ns, _ in streams.values():
+        if source.label_column:
+            seconds = np.maximum(0, np.maximum.accumulate(stamps_ns) - span_ns[0]) / SECOND
+            found, remarks = find_stretches(file, source, table, seconds, 1 / sensor.rate, whole)
+            for row in found:
+                label = class_for(row.label, description, rig, f"{file}, row {row.line}")
+                rows.append(replace(row, label=label, line=0))
+            warnings += remarks
+    channels = {name: (one.table.values.shape[1], one.file) for name, one in streams.items()}
+    return Summary(1, len(times), (span_ns[1] - span_ns[0]) / SECOND, rows, warnings, channels)
 
 
-def _stream_warnings(streams: list[_Stream]) -> Iterator[str]:
-    first_end_ns = min(stream.stamps_ns.max() for stream in streams)
-    yield from dict.fromkeys(text for stream in streams for text in stream.remarks.warnings)
-    for file in dict.fromkeys(stream.file for stream in streams):
-        empty = set.intersection(*(one.remarks.empty for one in streams if one.file == file))
-        yield from rows_warning(file, sorted(empty), "no values for any sensor, so no message")
-    for stream in streams:
-        if stream.stamps_ns.min() > first_end_ns:
-            yield f"{stream.file} starts after another sensor has ended; check their clocks"
-        if (rows := np.flatnonzero(np.isnan(stream.table.values).any(axis=1))).size:
-            line = stream.table.lines[rows[0]]
-            yield f"{stream.file} lacks values in {rows.size} rows, from row {line}; they are NaN"
+def _with_sensor(sensor: Sensor, messages: Iterator[tuple[int, bytes]]) -> Iterator[_Logged]:
+    return ((log_ns, sensor, message) for log_ns, message in messages)
+
+
+def _until_one_ends(
+    topics: list[Iterator[_Logged]], files: list[Path], window: float, warnings: list[str]
+) -> Iterator[_Logged]:
+    """Merges matched clips. The ends of the longer would teach that the others go missing."""
+    heads = [next(topic) for topic in topics]
+    while True:
+        first = min(range(len(heads)), key=lambda index: heads[index][0])
+        yield heads[first]
+        if (following := next(topics[first], None)) is None:
+            break
+        heads[first] = following
+    for file, topic in zip(files, topics, strict=True):
+        if any(log_ns > heads[first][0] + window * SECOND for log_ns, _, _ in topic):
+            warnings.append(f"{file} is cut by over a window, to the length of {files[first]}")

@@ -1,10 +1,17 @@
-"""The import description: where a set of CSV recordings keeps each of a rig's sensors."""
+"""The import description: where a set of recordings keeps each of a rig's sensors."""
 
 import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from vedette_core.config.rig import IMAGE, SAMPLE_BLOCK, Rig, Sensor, load_rig
 from vedette_core.config.settings import Settings
@@ -18,6 +25,7 @@ from vedette_tools.importing.encoding import Encoder
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 NO_TIME = "none"
+_TABLE_KEYS = {"label_column", "empty_labels", "time_unit", "time_format", "shape"}
 _MOST_COLUMNS = 512 * 512
 _RANGE = re.compile(r"(\d{1,8})-(\d{1,8})")
 
@@ -47,20 +55,32 @@ Texts = Annotated[tuple[str, ...], BeforeValidator(one_or_many)]
 
 
 class Source(Settings):
-    """One sensor's files. A column is a name from the header, or a number counted from 1."""
+    """One sensor's files: tables if it has `columns`, and otherwise sounds or videos.
+
+    A column is a name from the header, or a number counted from 1.
+    """
 
     files: Pattern
-    time: str
-    columns: Annotated[Texts, AfterValidator(_expand_ranges), Field(min_length=1)]
+    time: str | None = None
+    columns: Annotated[Texts, AfterValidator(_expand_ranges)] = ()
     label_column: str | None = None
     empty_labels: Literal["unlabelled", "repeat"] | None = None
     time_unit: Literal["s", "ms", "us", "ns"] = "s"
     time_format: str | None = None
     scale: float = 1.0
     shape: tuple[PositiveInt, PositiveInt] | None = None
+    channels: Literal["keep", "mix"] = "keep"
+    matched_by_class: bool = False
+    stand_ins: dict[str, str] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _check(self) -> "Source":
+        if bool(self.columns) != bool(self.time):
+            raise ValueError("a table needs `time` and `columns`; a sound or a video takes neither")
+        if not self.columns and (keys := sorted(self.model_fields_set & _TABLE_KEYS)):
+            raise ValueError(f"`{keys[0]}` is for a table, which needs `time` and `columns`")
+        if self.stand_ins and not self.matched_by_class:
+            raise ValueError("`stand_ins` needs `matched_by_class: true`")
         if self.shape and self.shape[0] * self.shape[1] != len(self.columns):
             raise ValueError(
                 f"the shape {list(self.shape)} does not hold {len(self.columns)} columns"
@@ -77,12 +97,30 @@ class Source(Settings):
 
     @property
     def has_time(self) -> bool:
-        return self.time != NO_TIME
+        return self.time not in (None, NO_TIME)
 
     @property
     def used_columns(self) -> list[str]:
-        time, label = [self.time] * self.has_time, [self.label_column or ""]
-        return [*time, *self.columns, *filter(None, label)]
+        time = self.time if self.has_time else None
+        return [column for column in (time, *self.columns, self.label_column) if column]
+
+
+class Intervals(Settings):
+    """Files with a row for each labelled interval. `placeholders` has the column of each."""
+
+    files: Pattern
+    start: str
+    end: str
+    label: str
+    placeholders: dict[str, str] = Field(default_factory=dict)
+    time_unit: Literal["s", "ms", "us", "ns", "rows"] = "s"
+    time_format: str | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> "Intervals":
+        if "0" in (self.start, self.end, self.label, *self.placeholders.values()):
+            raise ValueError("columns are counted from 1")
+        return self
 
 
 class Description(Settings):
@@ -93,27 +131,66 @@ class Description(Settings):
     sensors: dict[Name, Source] = Field(min_length=1)
     bag: Pattern
     label: str | None = None
+    intervals: Intervals | None = None
     label_names: dict[str, Name] = Field(default_factory=dict)
+    other_labels: Texts = ()
     group: str | None = None
+    group_size: PositiveInt = 1
     splits: dict[Split, Texts] = Field(default_factory=dict)
     split_cycle: tuple[Split, ...] = ()
+    split_shares: dict[Split, PositiveFloat] = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _check(self) -> "Description":
+    def _check_placeholders(self) -> "Description":
         first, *others = self.sensors
         known = set(PLACEHOLDER.findall(self.sensors[first].files))
         for name in others:
             if set(PLACEHOLDER.findall(self.sensors[name].files)) != known:
                 raise ValueError(f"sensors.{name}.files: use the same placeholders as {first!r}")
-        for key in ("bag", "label", "group"):
-            for used in set(PLACEHOLDER.findall(getattr(self, key) or "")) - known:
+        uses = {
+            key: PLACEHOLDER.findall(getattr(self, key) or "") for key in ("bag", "label", "group")
+        }
+        if layout := self.intervals:
+            uses["intervals"] = [*PLACEHOLDER.findall(layout.files), *layout.placeholders]
+        for key, names in uses.items():
+            for used in set(names) - known:
                 raise ValueError(f"{key}: no path has {{{used}}}; {suggest(used, sorted(known))}")
-        labelled = [source for source in self.sensors.values() if source.label_column]
-        if len(labelled) + (self.label is not None) != 1:
-            raise ValueError("give either `label`, or `label_column` for one sensor")
-        if self.splits and self.split_cycle:
-            raise ValueError("give `splits` or `split_cycle`, not both")
         return self
+
+    @model_validator(mode="after")
+    def _check_labels(self) -> "Description":
+        if self._label_sources > 1:
+            raise ValueError("give only one of `label`, `intervals`, and one `label_column`")
+        rules = sum(map(bool, (self.splits, self.split_cycle, self.split_shares)))
+        if rules > 1:
+            raise ValueError("give only one of `splits`, `split_cycle` and `split_shares`")
+        if not self.has_labels and (rules or self.group or self.label_names):
+            raise ValueError("give `label`, `intervals`, or `label_column` for one sensor")
+        if not self.recorded_together:
+            raise ValueError("leave `matched_by_class` off one sensor, to match the others to")
+        if len(self.recorded_together) < len(self.sensors) and not (self.label and rules):
+            raise ValueError(
+                "`matched_by_class` needs `label`, and `splits`, `split_cycle` or `split_shares`, "
+                "so that no clip falls in two splits"
+            )
+        first = next(iter(self.sensors.values()))
+        if self.intervals and self.intervals.time_unit == "rows" and first.time != NO_TIME:
+            raise ValueError("intervals in `rows` need a first sensor with `time: none`")
+        return self
+
+    @property
+    def _label_sources(self) -> int:
+        columns = [source.label_column for source in self.sensors.values()]
+        return sum(given is not None for given in (self.label, self.intervals, *columns))
+
+    @property
+    def has_labels(self) -> bool:
+        return self._label_sources > 0
+
+    @property
+    def recorded_together(self) -> list[str]:
+        """The sensors whose files make the recordings."""
+        return [name for name, source in self.sensors.items() if not source.matched_by_class]
 
     def listed_splits(self, group: str) -> list[Split]:
         """The splits that name the group, or hold its number in a range such as 1-18."""
@@ -139,15 +216,26 @@ def load_description(path: Path) -> tuple[Description, Rig]:
             _check_kind(sensor, source)
             if (owner := owners.setdefault(sensor.bag_topic, name)) != name:
                 raise VedetteError(f"{owner!r} has the same topic; give each its own in the rig")
-            Encoder(sensor, len(source.columns), source.shape)
+            if source.columns:
+                Encoder(sensor, len(source.columns), source.shape)
         except VedetteError as error:
             raise VedetteError(f"{path}: sensors.{name}: {error}") from None
     return description, rig
 
 
 def _check_kind(sensor: Sensor, source: Source) -> None:
+    if source.channels == "mix" and (source.columns or sensor.kind != "waveform"):
+        raise VedetteError("`channels` is only for sound files")
+    if not source.columns:
+        if sensor.kind == "numbers":
+            raise VedetteError(f"a {sensor.type} comes from a table; give `time` and `columns`")
+        if sensor.kind == "image":
+            if source.scale != 1:
+                raise VedetteError("a video takes no `scale`")
+            return
     if sensor.kind != "numbers" and sensor.type not in (IMAGE, SAMPLE_BLOCK):
+        what = "table" if source.columns else "sound file"
         better = IMAGE if sensor.kind == "image" else SAMPLE_BLOCK
-        raise VedetteError(f"a table cannot become a {sensor.type}; make it a {better} in the rig")
+        raise VedetteError(f"a {what} cannot become a {sensor.type}; make it a {better} in the rig")
     if (sensor.kind == "image") != (source.shape is not None):
         raise VedetteError("an image needs `shape: [rows, columns]`, and other sensors take none")

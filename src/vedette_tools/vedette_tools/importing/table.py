@@ -5,7 +5,6 @@ import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,6 +27,7 @@ from vedette_core.files.tables import (
 from vedette_core.files.text_files import read_text
 from vedette_core.limits import MAX_CSV_BYTES
 from vedette_core.names import fold
+from vedette_tools.importing.delimiters import find_delimiter, spaces_as_tabs
 from vedette_tools.importing.description import Source
 from vedette_tools.importing.times import parse_times
 
@@ -89,7 +89,7 @@ class _Cells(NamedTuple):
 
 def read_table(path: Path, source: Source, labels: Collection[str] = ()) -> tuple[Table, Remarks]:
     """`labels` are the known ones, folded, which tells a label such as `#1` from a comment."""
-    text = read_text(path, MAX_CSV_BYTES)
+    text = spaces_as_tabs(read_text(path, MAX_CSV_BYTES))
     remarks = Remarks()
     layout = _find_columns(path, text, source)
     comments = _comments(path, text, layout, labels, remarks)
@@ -98,7 +98,9 @@ def read_table(path: Path, source: Source, labels: Collection[str] = ()) -> tupl
     cells = cells or _read_carefully(path, text, layout, comments, remarks)
     numbers = layout.values if source.time_format else layout.numbers
     check_decimal_marks(path, text, layout.above, numbers, comments)
-    times = parse_times(path, cells.lines, cells.times, source) if source.has_time else None
+    times = None
+    if source.has_time:
+        times = parse_times(path, cells.lines, cells.times, source.time_unit, source.time_format)
     return Table(cells.lines, times, cells.values * source.scale, cells.labels), remarks
 
 
@@ -108,12 +110,12 @@ def _is_value(cell: str) -> bool:
 
 def _find_columns(path: Path, text: str, source: Source) -> _Layout:
     named = [column for column in source.used_columns if not column.isdecimal()]
-    header = find_header(path, text, named) if named else Header(0, _delimiter(text), [])
+    header = find_header(path, text, named) if named else Header(0, find_delimiter(text), [])
 
     def position(column: str) -> int:
         return int(column) - 1 if column.isdecimal() else header.names.index(fold(column))
 
-    time = position(source.time) if source.has_time else None
+    time = position(source.time) if source.time and source.has_time else None
     values = [position(column) for column in source.columns]
     label = position(source.label_column) if source.label_column else None
     layout = _Layout(header, len(header.names), time, values, label)
@@ -174,15 +176,6 @@ def _skip_titles(
         if has_value or (layout.time is not None and has_time and len(cells) >= layout.needed):
             doubtful.append(line)
     raise VedetteError(f"{path} has no rows of data; check its delimiter and the `time` column")
-
-
-def _delimiter(text: str) -> str:
-    """Commas come last, because beside any other delimiter they mark decimals."""
-    lines = list(islice(filter(str.strip, text.split("\n", 200)[:200]), _MOST_TITLE_ROWS))
-    for delimiter in "\t;|":
-        if 2 * sum(delimiter in line for line in lines) > len(lines):
-            return delimiter
-    return ","
 
 
 def _read_plain(text: str, layout: _Layout) -> _Cells | None:

@@ -12,7 +12,6 @@ import numpy as np
 from vedette_core.arrays import Ints
 from vedette_core.files.tables import parse_number, parse_seconds, row_error
 from vedette_core.units import SECOND
-from vedette_tools.importing.description import Source
 
 _UNITS_NS = {"s": SECOND, "ms": 1_000_000, "us": 1_000, "ns": 1}
 _LATEST_NS = 2**31 * SECOND
@@ -23,12 +22,14 @@ _DATE = re.compile(
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
-def parse_times(path: Path, lines: Sequence[int], cells: Sequence[str], source: Source) -> Ints:
-    """Numbers in the source's unit, clock times, or dates with the year first (UTC by default)."""
-    unit_ns = _UNITS_NS[source.time_unit]
-    if not source.time_format and (times := _parse_at_once(cells, unit_ns)) is not None:
+def parse_times(
+    path: Path, lines: Sequence[int], cells: Sequence[str], unit: str, time_format: str | None
+) -> Ints:
+    """Numbers in `unit`, clock times, or dates with the year first (UTC by default)."""
+    unit_ns = _UNITS_NS[unit]
+    if not time_format and (times := _parse_at_once(cells, unit_ns)) is not None:
         return times
-    parse, hint = _parser_for(cells[0], source, unit_ns)
+    parse, hint = _parser_for(cells[0], time_format, unit_ns)
     parsed = []
     for line, cell in zip(lines, cells, strict=True):
         try:
@@ -58,9 +59,11 @@ def _parse_at_once(cells: Sequence[str], unit_ns: int) -> Ints | None:
     return None
 
 
-def _parser_for(first: str, source: Source, unit_ns: int) -> tuple[Callable[[str], int], str]:
+def _parser_for(
+    first: str, time_format: str | None, unit_ns: int
+) -> tuple[Callable[[str], int], str]:
     def formatted(cell: str) -> int:
-        moment = datetime.strptime(cell, source.time_format or "")
+        moment = datetime.strptime(cell, time_format or "")
         # A format with no date gives the year 1900.
         return _since_epoch(moment.replace(year=1970) if moment.year == 1900 else moment)
 
@@ -72,8 +75,8 @@ def _parser_for(first: str, source: Source, unit_ns: int) -> tuple[Callable[[str
             raise ValueError(cell)
         return round(seconds * SECOND)
 
-    if source.time_format:
-        return formatted, f"it does not match the time_format {source.time_format!r}"
+    if time_format:
+        return formatted, f"it does not match the time_format {time_format!r}"
     hint = (
         "write numbers, or dates like 2024-12-31 23:59:59.5, or give a `time_format` such as "
         "'%d/%m/%Y %H:%M:%S.%f'"

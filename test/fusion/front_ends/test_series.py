@@ -17,8 +17,9 @@ def test_a_sensor_that_runs_fast_is_downsampled_without_aliasing():
 def test_any_number_of_samples_gives_the_layouts_shape(rate, count):
     layout = layout_for(rate, 3)
     window = shape_window(np.full((count, 3), 2, np.float32), layout)
-    assert (window.shape, window.dtype) == (layout.shape, np.float32)
-    assert window[:, 0] == pytest.approx(2, rel=1e-4)
+    assert (window.shape, window.dtype) == (layout.window_shape, np.float32)
+    signal = window.ravel()[: window.size - layout.features].reshape(layout.shape)
+    assert signal[:, 0] == pytest.approx(2, rel=1e-4)
 
 
 def test_missing_samples_are_mirrored_and_the_newest_stay_last():

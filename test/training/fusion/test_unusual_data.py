@@ -11,13 +11,13 @@ from vedette_core.config.rig import Rig
 from vedette_core.models.engine import Engine
 from vedette_training.devices import one_thread
 from vedette_training.fusion.calibration import assembly
+from vedette_training.fusion.calibration.feature_votes import with_feature_vote
 from vedette_training.fusion.calibration.novelty import with_misfit
 from vedette_training.fusion.data.store import UNLABELLED, Mount, WindowStore
 from vedette_training.fusion.data.survey import survey
 from vedette_training.fusion.fitting.batches import load_batch, make_views
 from vedette_training.fusion.fitting.steps import JointStepper
 from vedette_training.fusion.networks.export import export_generator
-from vedette_training.fusion.networks.features import WindowGenerator
 from vedette_training.fusion.networks.modules import FusionNetwork
 from vedette_training.fusion.recipes import RECIPES
 from vedette_training.fusion.trainer import Observer, train_on_windows
@@ -166,11 +166,10 @@ def test_a_batch_with_no_label_teaches_health_and_no_class():
 def test_the_exported_graph_equals_torch(name, recipe):
     torch.manual_seed(0)
     store = store_of(name)
-    generator = FusionNetwork(make_views(store), 2, RECIPES[recipe]).eval().generators[0]
+    network = FusionNetwork(make_views(store.signals()), 2, RECIPES[recipe]).eval()
+    generator = with_feature_vote(network, store, 0)[0]
     if recipe == "default":
-        generator = with_misfit(
-            WindowGenerator(generator), store, 0, store.rows("train"), store.rows("validation")
-        )
+        generator = with_misfit(generator, store, 0, store.rows("train"), store.rows("validation"))
     engine = Engine(export_generator(generator, store.values[0][:4]))
     windows = np.concatenate([store.values[0][::9], 0 * store.values[0][:1]])
     for found, expected in zip(

@@ -55,6 +55,11 @@ def train(
     where = find_device(device)
     check_destination(out, kind=KIND, format=FORMAT)
     out.parent.mkdir(parents=True, exist_ok=True)
+    if recipe.as_published:  # It reads signals alone, so no encoder is fetched or run.
+        bare = {
+            name: one.model_copy(update={"encoder": "none"}) for name, one in rig.sensors.items()
+        }
+        rig = rig.model_copy(update={"sensors": bare})
     # Beside the output, since the system's temporary folder is often held in memory.
     store = cut_windows(rig, rows, out.parent, observer.reading)
     observer.found(survey(store), store.notes)

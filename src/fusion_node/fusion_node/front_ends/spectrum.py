@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from fusion_node.front_ends.front_end import FrontEnd
 from fusion_node.front_ends.layout import Layout
 from fusion_node.front_ends.series import fit_length
+from fusion_node.front_ends.texture import analyse, count_statistics
 from vedette_core.arrays import Floats, Ints
 
 SPECTRUM_FRAMES = 32
@@ -17,15 +18,34 @@ SPECTRUM_BANDS = 32
 def spectrum_layout(channels: int, samples: int) -> Layout:
     """The layout of a window that holds this many samples."""
     shape = (channels, 1 + len(_analysis(samples)[2]), SPECTRUM_FRAMES)
-    return Layout(kind="spectrum", shape=shape, samples=samples, source=(channels,))
+    features = count_statistics(channels, samples)
+    return Layout(
+        kind="spectrum",
+        shape=shape,
+        samples=samples,
+        source=(channels,),
+        features=features,
+        encodings=1,
+    )
 
 
 class Spectrum(FrontEnd):
-    """Each channel's level and its bands' amplitudes, frame by frame."""
+    """Each channel's level and its bands' amplitudes, frame by frame.
+
+    The features are statistics of a finer spectrogram, then what the encoder sees in its picture.
+    """
 
     def window(self, samples: Floats) -> Floats:
-        """(channels, 1 + bands, frames), from (n, channels)."""
-        return _spectrum(fit_length(samples, self.layout.samples).T)
+        """(channels, 1 + bands, frames), flat before any features, from (n, channels)."""
+        channels = fit_length(samples, self.layout.samples).T
+        signal = _spectrum(channels)
+        if not self.layout.features:
+            return signal
+        statistics, picture = analyse(np.ascontiguousarray(channels, np.float32))
+        parts = [signal.ravel(), statistics]
+        if self.encoder:
+            parts.append(self.encoder(np.repeat(picture[None, ..., None], 3, 3))[0])
+        return np.concatenate(parts)
 
 
 def white_noise_power(layout: Layout) -> float:

@@ -22,7 +22,7 @@ from vedette_training.fusion.networks.modules import SMOOTHING, FusionNetwork, G
 _MOST_WINDOWS = 4096
 # Features, and then the encoder's, are kept where they remove this share of the validation loss.
 _USEFUL_GAIN = 0.03
-# The inverse of the L2 penalty, for the whole training set of this many windows.
+# The inverse of the L2 penalty on the mean loss. More windows of the same runs earn no more.
 _FREEDOM = 10.0
 # Pulls the two pooling weights towards the middle, since validation runs are few.
 _WEIGHT_PRIOR = 0.02
@@ -40,38 +40,33 @@ def with_feature_vote(
     network: FusionNetwork, store: WindowStore, sensor: int
 ) -> tuple[WindowGenerator, Layout]:
     """The generator of the rig's `sensor`, and its layout, less an encoder that does not help."""
-    generator, head, layout = (
-        network.generators[sensor],
-        network.heads[sensor],
-        store.layouts[sensor],
-    )
-    plain, classes = layout.with_encoder(None), len(store.rig.classes)
+    generator, head = network.generators[sensor], network.heads[sensor]
+    layout, classes = store.layouts[sensor], len(store.rig.classes)
+    plain = layout.with_encoder(None)
     best = WindowGenerator(generator).eval(), plain
-    if not layout.features or not isinstance(generator, Generator):
+    splits = [_sample(store, sensor, name) for name in ("train", "validation")]
+    comparable = all(len(set(store.labels[rows])) > 1 for rows in splits)
+    if not (layout.features and comparable and isinstance(generator, Generator)):
         return best
 
-    def examples(name: str) -> _Examples:
-        rows = store.rows(name)
-        rows = rows[store.present[rows, sensor]]
-        own = [rows[store.labels[rows] == label] for label in range(classes)]
-        rows = np.concatenate([evenly(one, _MOST_WINDOWS // classes) for one in own])
+    def examples(rows: Ints) -> _Examples:
         parts = []
-        for batch in np.array_split(rows, len(rows) // 128 + 1):
+        for batch in np.array_split(rows, -(-len(rows) // 128)):
             signals, features = split(torch.from_numpy(store.values[sensor][batch]), layout)
             parts.append((generator(signals)[0], features.clone()))
         hidden, features = map(torch.cat, zip(*parts, strict=True))
         return _Examples(hidden, head(hidden).numpy(), features.numpy(), store.labels[rows])
 
-    seen = (store.labels[rows[store.present[rows, sensor]]] for rows in _splits(store))
-    if min(len(np.unique(labels)) for labels in seen) < 2:
-        return best
-    train, held_out = examples("train"), examples("validation")
+    train, held_out = map(examples, splits)
     members = one_hot(torch.from_numpy(train.labels), classes).float()
     centres = (members / members.sum(0).clamp(min=1)).T @ train.hidden
     loss = _pool([held_out.logits], held_out.labels)[1]
     for candidate in dict.fromkeys(one for one in (plain, layout) if one.features):
-        weights, biases = _regress(train.features[:, : candidate.features], train.labels, classes)
-        logits = held_out.features[:, : candidate.features] @ weights.T + biases
+        seen, unseen = (one.features[:, : candidate.features] for one in (train, held_out))
+        if not (np.isfinite(seen).all() and np.isfinite(unseen).all()):
+            continue  # A user's encoder may fail on some pictures.
+        weights, biases = _regress(seen, train.labels, classes)
+        logits = unseen @ weights.T + biases
         (own, theirs), pooled_loss = _pool([held_out.logits, logits], held_out.labels)
         if pooled_loss < (1 - _USEFUL_GAIN) * loss:
             classifier = nn.Linear(candidate.features, classes)
@@ -82,8 +77,12 @@ def with_feature_vote(
     return best
 
 
-def _splits(store: WindowStore) -> tuple[Ints, Ints]:
-    return store.rows("train"), store.rows("validation")
+def _sample(store: WindowStore, sensor: int, name: str) -> Ints:
+    """A split's labelled windows that have the sensor. Only common classes are thinned."""
+    rows, classes = store.rows(name), len(store.rig.classes)
+    rows = rows[store.present[rows, sensor]]
+    by_class = (rows[store.labels[rows] == label] for label in range(classes))
+    return np.concatenate([evenly(own, _MOST_WINDOWS // classes) for own in by_class])
 
 
 def _regress(features: Floats, labels: Ints, classes: int) -> tuple[Floats, Floats]:

@@ -21,7 +21,7 @@ from vedette_core.models.folder import read_model_folder, write_model_folder
 KIND = "fusion"
 FORMAT = 2
 # What a generator was trained on. A rig may change a sensor's other keys.
-_FIXED_KEYS = ("kind", "fields", "rate", "channels")
+_FIXED_KEYS = ("kind", "fields", "levels", "changes", "rate", "channels")
 # A rate of false events can be told only from a time in which this many are expected: if none
 # comes, the rate is lower, at 95% confidence.
 FEWEST_EXPECTED = 3
@@ -149,6 +149,7 @@ class FusionModel:
             require(key, rig.window_of(name), self.rig.window_of(name))
             for key in _FIXED_KEYS:
                 require(f"sensors.{name}.{key}", getattr(sensor, key), getattr(trained, key))
+        rig = rig.read_as(self.rig)
         sensors = {name: rig.sensors[name] for name in self.rig.sensors}
         return rig.model_copy(update={"sensors": sensors, "classes": self.rig.classes})
 

@@ -17,6 +17,7 @@ from vedette.arguments import StrPath, as_list, as_numbers, check_choice, option
 from vedette.decisions import Decision
 from vedette.errors import Warn, warn_caller, warn_of
 from vedette.models import load_model
+from vedette.rows import number_rows
 from vedette.stamps import Unit, UnitCheck, to_nanoseconds
 from vedette_core.errors import VedetteError
 from vedette_core.names import suggest
@@ -70,20 +71,24 @@ class Feed:
         A sample is (channels,) numbers, or a grey (H, W) or BGR (H, W, 3) image. A waveform is
         (n, channels), and needs only its first sample's stamp. `arrival` is when each sample came,
         as a bag's log time is; by default, as it was measured. A refused call queues nothing.
+
+        A point cloud is (points, 3), and a detector's sample a list of (class id, score, width,
+        height); each takes one stamp.
         """
         self._check_open()
         self._check_sensor(sensor)
         settings, kind = self._rig.sensors[sensor], self._kinds[sensor]
         stamps = to_nanoseconds("stamp", stamp, self._unit)
-        array, layout = as_numbers(f"the data of {sensor!r}", values), self._layouts[sensor]
+        layout, what = self._layouts[sensor], f"the data of {sensor!r}"
         period, offset = SECOND / settings.rate, to_ns(settings.offset)
         items: Any
         if kind == "numbers":
-            items = samples.as_rows(sensor, array, layout, len(stamps))
+            items = number_rows(sensor, settings, values, layout, len(stamps))
         elif kind == "image":
             floats = sensor in self._float_cameras
-            items = samples.as_frames(sensor, array, layout, len(stamps), floats)
+            items = samples.as_frames(sensor, as_numbers(what, values), layout, len(stamps), floats)
         else:
+            array = as_numbers(what, values)
             items = samples.as_waveform(sensor, settings, array, layout, len(stamps))
         if not len(items):
             return

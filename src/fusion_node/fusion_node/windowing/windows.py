@@ -12,7 +12,7 @@ import numpy as np
 
 from fusion_node.front_ends.front_end import FrontEnd
 from fusion_node.records import Estimate, Status
-from fusion_node.windowing.buffers import OVERRATE, BlockBuffer, Buffer
+from fusion_node.windowing.buffers import OVERRATE, BlockBuffer, Buffer, SignalBuffer
 from fusion_node.windowing.frames import ImageBuffer
 from fusion_node.windowing.timing import Timing
 from vedette_core.arrays import Floats
@@ -24,6 +24,8 @@ from vedette_core.messages.samples import (
     sample_reader,
     stamp_ns,
 )
+from vedette_core.messages.signals import is_literal
+from vedette_core.messages.validity import DisownedError
 from vedette_core.units import SECOND, to_ns
 
 _USE_ARRIVAL = "mend the driver, or set `stamp: arrival` for this sensor"
@@ -71,12 +73,16 @@ class Windower:
         self._max_age = to_ns(sensor.max_age) if sensor.max_age else slow * 5 * period // 2
         self._confirmations = 1 if period > self._hop else _JUMP_CONFIRMATIONS
         self._memory = max(self._length, self._max_age)
-        self._buffer = _BUFFERS[sensor.kind](sensor, front_end, self._memory + self._hop)
+        has_signals = sensor.reading and not is_literal(sensor.reading)
+        buffer = SignalBuffer if has_signals else _BUFFERS[sensor.kind]
+        self._buffer = buffer(sensor, front_end, self._memory + self._hop)
         self._end: int | None = None
         self._now = self._lag = self._last_lag = self.newest_ns = 0
         self._seen = False
         self._outliers: list[tuple[int, int, Any]] = []
         self._fault: tuple[int, str] | None = None
+        # The last message that said it was invalid. It is a fault only if too few others came.
+        self._disowned: tuple[int, str] | None = None
         self._frame_ids: deque[str] = deque(maxlen=_FRAME_IDS_REMEMBERED)
         # Why a sensor whose messages do come may still look silent.
         self._skipped = ""
@@ -108,7 +114,11 @@ class Windower:
             return []
         except MessageError as error:
             self.counts.received += 1
-            self.reject(str(error), arrival_ns, stamp + self._offset if stamp else None)
+            stamp = stamp + self._offset if stamp else None
+            if isinstance(error, DisownedError):
+                self._disowned = self._count_invalid(arrival_ns, stamp), str(error)
+            else:
+                self.reject(str(error), arrival_ns, stamp)
             return []
         return self.push_sample(stamp, arrival_ns, values)
 
@@ -212,18 +222,22 @@ class Windower:
     def _restart(self, stamp: int) -> None:
         self._end = self._timing.window_end(stamp)
         self.newest_ns = stamp - self._memory - self._jump
-        self._fault = self._outlier_at = None
+        self._fault = self._disowned = self._outlier_at = None
         self._buffer.clear()
 
     def reject(self, reason: str, arrival_ns: int, stamp: int | None = None) -> None:
         """Count a message as invalid, and give `reason` for the windows that hold it."""
+        self._fault = self._count_invalid(arrival_ns, stamp), reason
+
+    def _count_invalid(self, arrival_ns: int, stamp: int | None) -> int:
+        """Returns the message's stamp, or one from its arrival if that cannot be trusted."""
         self.counts.invalid += 1
         if self._end is None:
             self._restart(arrival_ns)
             self._now = arrival_ns
         if stamp is None or abs(arrival_ns - self._lag - stamp) > self._jump:
             stamp = arrival_ns - self._lag
-        self._fault = (stamp, reason)
+        return stamp
 
     def _close(self) -> Window:
         assert self._end is not None
@@ -233,16 +247,28 @@ class Windower:
         self._lag -= (self._lag - self._last_lag) // 4
         return window
 
+    def _samples(self, end: int) -> tuple[Floats | None, float]:
+        """A window's samples, or older ones that may stand in. Raises MessageError for a fault."""
+        samples, coverage = self._buffer.cut(end - self._length, end)
+        if coverage >= self._sensor.min_coverage:
+            return samples, coverage
+        if self._disowned and self._disowned[0] > end - self._memory:
+            is_superseded = self._max_age and self.newest_ns > self._disowned[0]
+            if not is_superseded:
+                raise MessageError(self._disowned[1])
+        if self._max_age and (held := self._buffer.cut(end - self._max_age, end)[0]) is not None:
+            return held[-self._front_end.layout.samples :], 1.0
+        return samples, coverage
+
     def _cut(self, end: int) -> Window:
         def without_values(status: Status, reason: str) -> Window:
             return Window(self._name, "", end, status, reason, coverage, self._last_lag)
 
         with np.errstate(all="ignore"):  # Values beyond float32 become infinite, and are caught.
-            samples, coverage = self._buffer.cut(end - self._length, end)
-            if coverage < self._sensor.min_coverage and self._max_age:
-                held, _ = self._buffer.cut(end - self._max_age, end)
-                if held is not None:
-                    samples, coverage = held[-self._front_end.layout.samples :], 1.0
+            try:
+                samples, coverage = self._samples(end)
+            except MessageError as error:
+                return Window(self._name, "", end, "invalid", str(error), 0.0, self._last_lag)
             if self._fault and self._fault[0] > end - self._length:
                 return without_values("invalid", self._fault[1])
             if not self._seen:

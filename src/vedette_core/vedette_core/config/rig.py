@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from vedette_core import limits
 from vedette_core.config.cameras import Faces
 from vedette_core.config.field_paths import parse_field
+from vedette_core.config.readings import Reading
 from vedette_core.config.settings import Settings
 from vedette_core.config.settings_file import load_settings
 from vedette_core.config.settings_types import (
@@ -28,7 +29,9 @@ from vedette_core.units import to_ns
 
 __all__ = [
     "COMPRESSED_IMAGE",
+    "DETECTIONS",
     "IMAGE",
+    "POINT_CLOUD",
     "SAMPLE_BLOCK",
     "Kind",
     "Qos",
@@ -43,6 +46,8 @@ Kind = Literal["numbers", "waveform", "image"]
 SampleFormat = Literal["U8", "S8", "S16LE", "S16BE", "S24LE", "S32LE", "F32LE", "F64LE"]
 
 SAMPLE_BLOCK = "vedette_msgs/msg/SampleBlock"
+POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
+DETECTIONS = "vision_msgs/msg/Detection2DArray"
 _AUDIO = ("AudioData", "AudioDataStamped", "Audio", "AudioStamped")
 
 
@@ -62,6 +67,7 @@ def _check_field(field: str) -> str:
 
 
 FieldPath = Annotated[str, AfterValidator(_check_field)]
+FieldPaths = Annotated[tuple[FieldPath, ...], BeforeValidator(one_or_many)]
 Duration = Annotated[float, Field(ge=limits.MIN_HOP_S, le=limits.MAX_WINDOW_S)]
 
 
@@ -71,13 +77,17 @@ class Sensor(Settings):
     `rate` counts samples a second: messages for most types, waveform samples for blocks.
     `channels` and `sample_format` describe audio whose messages are bare bytes. `frame_id` picks
     one publisher's messages from a shared topic. `encoder` is the frozen network that describes a
-    sound or a picture: auto, none, or an ONNX file.
+    sound or a picture: auto, none, or an ONNX file. `levels` and `changes` name fields that are to
+    be read by their value, or by its change. Training fills in `reading`; with none, every number
+    is taken as it stands.
     """
 
     topic: Topic
     type: TypeName
     rate: float = Field(ge=limits.MIN_RATE_HZ, le=limits.MAX_RATE_HZ)
-    fields: Annotated[tuple[FieldPath, ...], BeforeValidator(one_or_many)] = ()
+    fields: FieldPaths = ()
+    levels: FieldPaths = ()
+    changes: FieldPaths = ()
     frame_id: str | None = None
     channels: int = Field(default=1, ge=1, le=64)
     sample_format: SampleFormat = "S16LE"
@@ -90,6 +100,7 @@ class Sensor(Settings):
     encoder: str = "auto"
     host: Name | None = None
     qos: Qos = Qos()
+    reading: Reading | None = None
 
     @model_validator(mode="after")
     def _keys_suit_the_type(self) -> "Sensor":
@@ -97,6 +108,11 @@ class Sensor(Settings):
             raise ValueError(video_problem(self.type))
         if self.fields and self.kind != "numbers":
             raise ValueError(f"a {self.type} is used whole; remove `fields`")
+        is_whole = self.type in (POINT_CLOUD, DETECTIONS) and not self.fields
+        if (self.levels or self.changes) and (self.kind != "numbers" or is_whole):
+            raise ValueError(f"a {self.type} is used whole; remove `levels` and `changes`")
+        if both := set(self.levels) & set(self.changes):
+            raise ValueError(f"{min(both)!r} is in both `levels` and `changes`; choose one")
         if (self.channels, self.sample_format) != (1, "S16LE") and "/AudioData" not in self.type:
             raise ValueError(
                 "`channels` and `sample_format` are only for AudioData and AudioDataStamped"
@@ -190,6 +206,15 @@ class Rig(Settings):
     def hop_ns(self) -> int:
         """The time between decisions, in nanoseconds."""
         return to_ns(self.hop)
+
+    def read_as(self, trained: "Rig") -> "Rig":
+        """A copy whose sensors have the `reading` of those of the same name in a model's rig."""
+        readings = {name: sensor.reading for name, sensor in trained.sensors.items()}
+        sensors = {
+            name: sensor.model_copy(update={"reading": readings.get(name)})
+            for name, sensor in self.sensors.items()
+        }
+        return self.model_copy(update={"sensors": sensors})
 
     def window_of(self, sensor: str) -> float:
         """The named sensor's window in seconds: its own, or else the rig's."""

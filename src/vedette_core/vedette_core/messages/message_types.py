@@ -41,6 +41,18 @@ AUDIO_LAYOUTS = (
         "AudioInfo": "uint8 format\nint32 channels\nint32 rate\nint32 chunk",
     },
 )
+# Many detectors publish these, and few machines have vision_msgs installed.
+_VISION = {
+    "Detection2DArray": "std_msgs/Header header\nDetection2D[] detections",
+    "Detection2D": "std_msgs/Header header\nObjectHypothesisWithPose[] results\n"
+    "BoundingBox2D bbox\nstring id",
+    "ObjectHypothesisWithPose": "ObjectHypothesis hypothesis\n"
+    "geometry_msgs/PoseWithCovariance pose",
+    "ObjectHypothesis": "string class_id\nfloat64 score",
+    "BoundingBox2D": "Pose2D center\nfloat64 size_x\nfloat64 size_y",
+    "Pose2D": "Point2D position\nfloat64 theta",
+    "Point2D": "float64 x\nfloat64 y",
+}
 
 
 class MessageType:
@@ -167,7 +179,8 @@ def _known(name: str, outermost: str, old_bag: bool) -> Any:
     if name in standard:
         return standard[name]
     typed = outermost in (f"{_AUDIO}AudioStamped", f"{_AUDIO}Audio")
-    if text := AUDIO_LAYOUTS[typed].get(name.removeprefix(_AUDIO), ""):
+    audio = AUDIO_LAYOUTS[typed].get(name.removeprefix(_AUDIO))
+    if text := audio or _VISION.get(name.removeprefix("vision_msgs/msg/"), ""):
         return get_types_from_msg(text, name)[name]
     raise VedetteError(
         f"the message type {name} is unknown here; check its spelling, and source the "

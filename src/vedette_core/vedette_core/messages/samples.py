@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from vedette_core.arrays import Array
-from vedette_core.config.field_paths import Path, parse_field
+from vedette_core.config.field_paths import Path, parse_field, spell_field
+from vedette_core.config.readings import Reading
 from vedette_core.config.rig import Sensor
 from vedette_core.errors import MessageError
 from vedette_core.limits import MAX_CHANNELS
 from vedette_core.messages import audio
+from vedette_core.messages.clouds import cell_ranges, read_points, with_cell_ranges
+from vedette_core.messages.detections import class_totals, read_detections, with_class_totals
 from vedette_core.messages.fields import (
     Joint,
     NoJointError,
@@ -24,6 +27,8 @@ from vedette_core.messages.fields import (
     resolve,
     usual_fields,
 )
+from vedette_core.messages.ranges import mend_ranges, widen_limits
+from vedette_core.messages.validity import marker_check
 from vedette_core.units import SECOND
 
 Reader = Callable[[Any], Any]
@@ -86,7 +91,26 @@ def _reader_of_kind(sensor: Sensor) -> Reader:
         return read_grey
     if sensor.kind == "waveform":
         return partial(audio.read_waveform, sensor)
-    return _number_reader(sensor)
+    reading = sensor.reading
+    if reading and (cloud := reading.cloud):
+        return lambda message: cell_ranges(cloud, read_points(message))
+    if reading and (class_ids := reading.class_ids) is not None:
+        return lambda message: class_totals(class_ids, read_detections(message))
+    read = _number_reader(sensor)
+    if reading and (ranger := reading.ranger):
+        return lambda message: read(mend_ranges(ranger, message))
+    if reading and any(rotation.w_field for rotation in reading.rotations):
+        return lambda message: _with_positive_w(reading, message, read(message))
+    return read
+
+
+def _with_positive_w(reading: Reading, message: Any, values: Any) -> Array:
+    """The values, with parts of a quaternion as they are when its w is positive."""
+    signed = np.array(values, float)
+    for rotation in reading.rotations:
+        if rotation.w_field and follow(message, parse_field(rotation.w_field)) < 0:
+            signed[list(rotation.channels)] *= -1
+    return signed
 
 
 def sample_writer(sensor: Sensor) -> Writer:
@@ -96,16 +120,28 @@ def sample_writer(sensor: Sensor) -> Writer:
 
         return with_grey
 
+    reading = sensor.reading or Reading()
+    if reading.cloud:
+        return partial(with_cell_ranges, reading.cloud)
+    if reading.class_ids is not None:
+        return partial(with_class_totals, reading.class_ids)
+
     def write(message: Any, values: Any) -> Any:
+        if reading.ranger:
+            message = mend_ranges(reading.ranger, message)
         changed = copy.deepcopy(message)
         if sensor.kind == "waveform":
             audio.write_waveform(sensor, changed, values)
             return changed
+        if reading.rotations:
+            values = _with_positive_w(reading, message, values)
         at = 0
         for path in field_paths(sensor, message):
             size = as_numbers(follow(message, path)).size
             assign(changed, path, values[at : at + size])
             at += size
+        if reading.ranger:
+            widen_limits(reading.ranger, changed)
         return changed
 
     return write
@@ -116,11 +152,16 @@ def field_paths(sensor: Sensor, message: Any) -> list[Path]:
     fields = sensor.fields or usual_fields(sensor.type, message)
     if not fields:
         raise MessageError(f"this {sensor.type} holds no numbers")
-    return [path for field in fields for path in resolve(message, field)]
+    paths = [path for field in fields for path in resolve(message, field)]
+    if sensor.reading and (left_out := sensor.reading.left_out):
+        return [path for path in paths if spell_field(path) not in left_out]
+    return paths
 
 
 def vector_channels(sensor: Sensor, message: Any) -> list[list[int]]:
     """The channels (x, y, z) of each whole geometry_msgs/Vector3 that a sensor reads."""
+    if sensor.reading and (sensor.reading.cloud or sensor.reading.class_ids is not None):
+        return []
     vectors: dict[Path, dict[object, int]] = {}
     channel = 0
     for path in field_paths(sensor, message) if sensor.kind == "numbers" else ():
@@ -136,6 +177,7 @@ def _number_reader(sensor: Sensor) -> Reader:
     patience = _JOINT_PATIENCE_S * sensor.rate + 10
     patience_ns = max(_JOINT_PATIENCE_S, 3 / sensor.rate) * SECOND
     first_ns: int | None = None
+    check = marker_check(sensor.reading.markers) if sensor.reading else None
 
     def read(message: Any) -> Any:
         nonlocal get, patience, first_ns
@@ -150,6 +192,8 @@ def _number_reader(sensor: Sensor) -> Reader:
                 is_early = patience > 0 or 0 < stamp - first_ns < patience_ns
                 raise OtherPublisherError(*error.args) if is_early else error from None
         try:
+            if check:
+                check(message)
             return get(message)
         except (AttributeError, IndexError) as error:
             raise MessageError(f"the message lacks a field: {error}") from None
@@ -167,7 +211,7 @@ def _getter(sensor: Sensor, message: Any) -> Reader:
             f"{channels} values in a message is over the limit of {MAX_CHANNELS}; "
             "take a part, as in fields: ['data[0:4096]']"
         )
-    if sensor.type in RANGERS:
+    if sensor.type in RANGERS and not sensor.reading:
         return partial(_read_ranger, paths, *RANGERS[sensor.type])
     if hasattr(message, "name") and all(
         [type(step) for step in path] == [str, Joint] for path in paths
@@ -191,7 +235,8 @@ def _read_paths(paths: list[Path], message: Any) -> Array:
 
 def _joint_getter(sensor: Sensor, paths: list[Path]) -> Reader:
     """For paths of the form (array, joint). Their places are found again if the names change."""
-    wanted = {path[1] for path in paths}
+    left_out = map(parse_field, sensor.reading.left_out if sensor.reading else ())
+    wanted = {path[-1] for path in (*paths, *left_out)}
     is_explicit = bool(sensor.fields) and all(len(parse_field(f)) > 1 for f in sensor.fields)
     names: list[str] = []
     places: list[tuple[str, int | slice]] = []

@@ -126,17 +126,22 @@ class ManagedNode(LifecycleNode):
         """A parameter as a path with `~` expanded; None if it is empty."""
         return Path(self.setting(name)).expanduser() if self.setting(name) else None
 
-    def load_rig(self) -> Rig:
-        """The `rig` parameter's rig, or else the one inside the `model` parameter's folder."""
-        if path := self.path_setting("rig"):
+    def load_rig(self, *, as_trained: bool = False) -> Rig:
+        """The `rig` parameter's rig, or else the one inside the `model` parameter's folder.
+
+        With `as_trained`, a rig file's sensors read messages as those of the model do.
+        """
+        path, folder = self.path_setting("rig"), self.path_setting("model")
+        if path and not (folder and as_trained):
             return load_rig(path)
-        if not (folder := self.path_setting("model")):
+        if not folder:
             raise VedetteError(
                 "set the `rig` parameter to a rig file, or `model` to a model folder"
             )
         # The rig has a version of its own, so the rest of the folder may be of any format.
         model = read_model_folder(folder, kind="fusion", newest_format=sys.maxsize)
-        return Rig.model_validate(model.details["rig"])
+        trained = Rig.model_validate(model.details["rig"])
+        return load_rig(path).read_as(trained) if path else trained
 
     def listen(
         self,

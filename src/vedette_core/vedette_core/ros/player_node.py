@@ -54,7 +54,7 @@ class PlayerNode(ManagedNode):
     def load(self) -> None:
         if not (path := self.path_setting("bag")):
             raise VedetteError("set the `bag` parameter to the bag to play")
-        self._rig = rig = self.load_rig()
+        self._rig = rig = self.load_rig(as_trained=True)
         self._bag = bag = self._open.enter_context(Bag(path))
         self._faults = [parse_fault(text) for text in self.setting("faults") if text]
         FaultInjector(self._faults, rig, bag.start_ns)

@@ -15,11 +15,20 @@ from packaging.requirements import Requirement
 from fusion_node.model import FusionModel
 from fusion_node.windowing.timing import Timing
 from hfr_node.networks.pretrained import SFACE, YUNET
+from vedette_core.config.readings import Reading
 from vedette_core.config.rig import Rig, Sensor, load_rig
 from vedette_core.errors import MessageError, VedetteError
 from vedette_core.launch.programs import require_ros
+from vedette_core.messages.clouds import check_view
+from vedette_core.messages.learning import learn_reading
 from vedette_core.messages.loss import LossCounter
-from vedette_core.messages.samples import OtherPublisherError, sample_reader, stamp_ns
+from vedette_core.messages.samples import (
+    OtherPublisherError,
+    check_publisher,
+    sample_reader,
+    stamp_ns,
+)
+from vedette_core.messages.validity import DisownedError
 from vedette_core.missing import explain_missing
 from vedette_core.units import SECOND
 
@@ -117,20 +126,24 @@ class TopicSurvey:
     _arrivals: list[int] = field(default_factory=list)
     _stamps: list[int] = field(default_factory=list)
     _lags: list[int] = field(default_factory=list)
+    _disowned: list[str] = field(default_factory=list)
     _samples: int = 0
 
     def __post_init__(self) -> None:
         self._read = sample_reader(self.sensor)
+        self._is_trained = self.channels is not None
 
     def add(self, message: Any, arrival_ns: int) -> bool:
         """Whether the message was this sensor's, on a topic that others may share."""
         samples = 1
         try:
-            values = np.asarray(self._read(message))
+            values = self._values(message)
             samples = len(values) if self.sensor.kind == "waveform" else 1
             self._check_values(values)
         except OtherPublisherError:
             return False
+        except DisownedError as error:
+            self._disowned.append(str(error))
         except MessageError as error:
             self.error = str(error)
         self._samples += samples if self._arrivals else 0
@@ -151,16 +164,31 @@ class TopicSurvey:
         if losses.why_unknown:
             yield Finding("ok", self.name, f"its loss is unknown: {losses.why_unknown}")
 
+    def _values(self, message: Any) -> Any:
+        """With no model, the first usable message shows how training would read them."""
+        if not self._is_trained and self.sensor.reading is None:
+            check_publisher(self.sensor, message)
+            self.sensor, _ = learn_reading(self.sensor, lambda: [[message]])
+            self._read = sample_reader(self.sensor)
+        return np.asarray(self._read(message))
+
     def _check_values(self, values: Any) -> None:
         if self.sensor.kind == "image":
             return
-        if not np.isfinite(values).all():
-            self.error = "a value is NaN or infinite; check the driver, or leave that field out"
+        reading = self.sensor.reading or Reading()
         if self.channels and values.shape[-1] != self.channels:
             self.error = (
                 f"messages have {values.shape[-1]} channels, and the model was trained on "
                 f"{self.channels}; set the driver as it was then, or train again"
             )
+            return
+        if reading.cloud and self._is_trained:
+            check_view(reading.cloud, values[None])
+        finite = np.isfinite(values)
+        if reading.blanks and (finite.any() or reading.may_be_empty):
+            finite |= np.isin(np.arange(len(finite)), [blank.channel for blank in reading.blanks])
+        if not finite.all():
+            self.error = "a value is NaN or infinite; check the driver, or leave that field out"
 
     def _rate(self) -> float | None:
         span = (self._arrivals[-1] - self._arrivals[0]) / SECOND if self._arrivals else 0
@@ -177,6 +205,11 @@ class TopicSurvey:
             return
         if self.error:
             yield Finding("problem", self.name, self.error)
+        if self._disowned:
+            count, heard = len(self._disowned), len(self._arrivals)
+            unusable = 1 - count / heard < self.sensor.min_coverage
+            text = f"{count} of {heard} messages are unusable: {self._disowned[-1]}"
+            yield Finding("problem" if unusable else "warning", self.name, text)
         rate, declared = self._rate() if self.rate_is_known else None, self.sensor.rate
         if lost > len(self._arrivals) / 20:
             fix = "have the driver publish reliably, and set `qos: {reliability: reliable}`"

@@ -13,12 +13,16 @@ from pydantic import ValidationError
 from vedette_core import limits
 from vedette_core.arrays import Array
 from vedette_core.bags import Bag
-from vedette_core.config.rig import Sensor
+from vedette_core.config.field_paths import spell_field
+from vedette_core.config.readings import Reading
+from vedette_core.config.rig import DETECTIONS, POINT_CLOUD, Sensor
 from vedette_core.config.video import is_video_type, video_problem
 from vedette_core.errors import MessageError
 from vedette_core.messages.audio import locate_samples
 from vedette_core.messages.fields import Joint, as_numbers, follow, resolve, usual_fields
-from vedette_core.messages.samples import RANGERS, sample_reader
+from vedette_core.messages.learning import learn_reading
+from vedette_core.messages.ranges import learn_ranger
+from vedette_core.messages.samples import sample_reader
 from vedette_core.names import fold, printable
 from vedette_tools.inspection.survey import TopicSurvey, clock_outliers, streams
 from vedette_tools.inspection.trial import HOP_S, WINDOW_S, try_sensors
@@ -28,7 +32,7 @@ _NOT_SENSORS = {
     r"|action_msgs|visualization_msgs|statistics_msgs)/.*": "it is ROS's own bookkeeping",
     r"vedette_msgs/msg/(?!SampleBlock).*": "it is Vedette's own output",
     r".*/(CameraInfo|AudioInfo)": "it describes another topic, and measures nothing",
-    r".*/PointCloud2?": "point clouds are not supported; convert it to a LaserScan or an image",
+    r".*/PointCloud": "this old kind of point cloud is not read; publish a PointCloud2",
     r".*/(OccupancyGrid|Path)": "maps and paths tell where the robot was, not what it met",
 }
 _VAGUE_ENDINGS = ("data", "data_raw", "raw", "image", "image_raw", "compressed", "samples")
@@ -104,7 +108,7 @@ def rig_text(proposal: Proposal, bag: Path) -> str:
         if remark := proposal.remarks[name]:
             lines.append(printable(f"  # {remark}"))
         lines.append(f"  {yaml.safe_dump([name])[2:].strip()}:")
-        settings = sensor.model_dump(mode="json", exclude_defaults=True)
+        settings = sensor.model_dump(mode="json", exclude_defaults=True, exclude={"reading"})
         settings["rate"] = int(sensor.rate) if sensor.rate.is_integer() else sensor.rate
         flow = None if sensor.fields else False
         text = yaml.safe_dump(settings, default_flow_style=flow, sort_keys=False, width=70)
@@ -137,12 +141,14 @@ def _sensor(survey: TopicSurvey, surveys: list[TopicSurvey]) -> tuple[Sensor, st
     )
     changes: dict[str, Any] = {}
     remark = ""
-    if sensor.kind == "numbers":
-        fields, remark = _useful_fields(survey)
+    if sensor.kind == "numbers" and sensor.type not in (POINT_CLOUD, DETECTIONS):
+        fields, remark = _useful_fields(sensor, survey)
         changes = {"fields": fields}
     elif sensor.kind == "waveform":
         changes, remark = _waveform_settings(sensor, survey, surveys)
     sensor = Sensor(**sensor.model_dump(exclude_defaults=True) | changes)
+    sensor, how_read = learn_reading(sensor, lambda: [survey.examples])
+    remark = f"{remark} {how_read}"
     example = _example_values(sensor, survey.examples)
     if rate < limits.MIN_RATE_HZ:
         raise MessageError(f"it has too few messages; a sensor needs {limits.MIN_RATE_HZ} Hz")
@@ -170,8 +176,8 @@ def _rounded(rate: float) -> float:
     return next(near for near in candidates if abs(near - rate) <= 0.015 * rate)
 
 
-def _useful_fields(survey: TopicSurvey) -> tuple[tuple[str, ...], str]:
-    """The usual fields, without those that the driver does not fill in, and a remark on them."""
+def _useful_fields(sensor: Sensor, survey: TopicSurvey) -> tuple[tuple[str, ...], str]:
+    """The usual fields, but for those that are unfilled or no signal, and a remark on them."""
     # A driver's first messages are often still empty.
     example = survey.examples[len(survey.examples) // 2]
     usual = usual_fields(survey.type, example)
@@ -182,27 +188,33 @@ def _useful_fields(survey: TopicSurvey) -> tuple[tuple[str, ...], str]:
             raise MessageError("its joints have no values")
     has_joints = any(isinstance(path[-1], Joint) for path in paths)
     if len(paths) > _MOST_FIELDS_SPELT_OUT and not has_joints:
-        return usual, ""
+        return (), ""
+    no_signals = ""
+    if not survey.joints:
+        reading = learn_reading(sensor, lambda: [survey.examples])[0].reading or Reading()
+        paths = [path for path in paths if spell_field(path) not in reading.left_out]
+        if reading.left_out:
+            no_signals = f"Left out, as no signal: {', '.join(reading.left_out)}."
+
+    is_ranger = learn_ranger([example]) is not None
 
     def is_filled(path: Any) -> bool:
         found = []
         for message in survey.examples:
             with suppress(MessageError, IndexError):
                 found.append(as_numbers(follow(message, path)))
-        if survey.type not in RANGERS:
+        if not is_ranger:
             found = [values for values in found if np.isfinite(values).all()]
         is_steady = len(found) >= _STEADY_SHARE * len(survey.examples)
         return is_steady and any(np.nan_to_num(values).any() for values in found)
 
-    def spelt(path: Any) -> str:
-        plain = (re.fullmatch(r"(?![-\d:])[^.\[\]]+", str(step)) for step in path)
-        steps = zip(path, plain, strict=True)
-        return "".join(f".{step}" if is_plain else f"[{step!r}]" for step, is_plain in steps)[1:]
-
-    filled = list(filter(is_filled, paths)) or paths
-    unfilled = ", ".join(spelt(path) for path in paths if path not in filled)
+    # A quaternion's parts mean something only together, even those that are always zero.
+    wholes = {path[:-1] for path in paths if path[-1] == "w" and is_filled(path)}
+    filled = [path for path in paths if path[:-1] in wholes or is_filled(path)] or paths
+    unfilled = ", ".join(spell_field(path) for path in paths if path not in filled)
     remark = unfilled and f"Left out, as always zero or often missing or NaN: {unfilled}."
-    return tuple(dict.fromkeys(map(spelt, filled))), remark
+    fields = tuple(dict.fromkeys(map(spell_field, filled)))
+    return fields, f"{no_signals} {remark}".strip()
 
 
 def _waveform_settings(

@@ -20,6 +20,7 @@ from vedette_core.datasets.labels import LabelIndex, LabelRow
 from vedette_core.errors import MessageError, VedetteError
 from vedette_core.messages.samples import sample_reader, vector_channels
 from vedette_core.units import SECOND, to_ns
+from vedette_training.fusion.data.readings import learn_readings
 from vedette_training.fusion.data.store import UNLABELLED, Mount, WindowStore, map_values
 from vedette_training.fusion.encoders.choice import front_ends_for
 
@@ -90,6 +91,7 @@ def cut_windows(
             by_bag[row.bag].append(row)
     if not by_bag:
         raise VedetteError("every label's split is test; mark some as train")
+    rig, remarks = learn_readings(rig, list(by_bag))
     warnings: list[str] = []
     if front_ends is None:
         found = {name: find_layout(rig, name, list(by_bag)) for name in rig.sensors}
@@ -172,5 +174,5 @@ def cut_windows(
         notes=notes,
         stretches=stretches,
         encoders={one.info.id: one.graph for one in encoders},
-        warnings=warnings,
+        warnings=remarks + warnings,
     )

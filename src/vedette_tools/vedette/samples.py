@@ -42,7 +42,7 @@ def as_waveform(name: str, sensor: Sensor, values: Array, layout: Layout, stamps
 
 
 def as_frames(name: str, values: Array, layout: Layout, count: int, floats: bool) -> list[Array]:
-    """`count` grey images, from grey or BGR ones. One image needs no first axis."""
+    """`count` images, from grey or BGR ones. One image needs no first axis."""
     remedy = f", or, if the camera sends floats, use Feed(..., float_cameras=[{name!r}])"
     check_pixels(f"the image of {name!r}", values, None if floats else remedy)
     shapes: Sequence[tuple[int, ...]] = [layout.source]
@@ -54,21 +54,20 @@ def as_frames(name: str, values: Array, layout: Layout, count: int, floats: bool
             f"{name!r} was given the shape {values.shape} for {count} stamp(s); give an image of "
             f"{' or BGR '.join(map(str, shapes))} for each, the size that the model was trained on"
         )
-    return [_grey(frame) for frame in frames]
+    return [_as_read(frame, layout) for frame in frames]
 
 
-def _grey(image: Array) -> Array:
-    from vedette_core.messages.images import grey_encoding, read_grey
+def _as_read(image: Array, layout: Layout) -> Array:
+    from vedette_core.messages.images import encoding_of, read_grey, read_picture
 
     pixels = np.ascontiguousarray(image, np.float32 if image.dtype.kind == "f" else None)
-    encoding = f"bgr{8 * pixels.itemsize}" if pixels.ndim == 3 else grey_encoding(pixels.dtype)
     message = SimpleNamespace(
         height=pixels.shape[0],
         width=pixels.shape[1],
         step=pixels[0].nbytes,
-        encoding=encoding,
+        encoding=encoding_of(pixels),
         is_bigendian=False,
         data=pixels.ravel().view(np.uint8),
     )
-    grey = read_grey(message)
-    return grey.copy() if np.may_share_memory(grey, image) else grey
+    picture = read_picture(message) if layout.colour else read_grey(message)
+    return picture.copy() if np.may_share_memory(picture, image) else picture

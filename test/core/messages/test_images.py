@@ -7,7 +7,7 @@ import pytest
 from vedette_core.bags import message_type, new_message
 from vedette_core.config.rig import COMPRESSED_IMAGE, IMAGE
 from vedette_core.errors import MessageError
-from vedette_core.messages.images import check_declared_size, decode_image, read_grey, with_grey
+from vedette_core.messages.images import check_declared_size, decode_image, read_grey, with_picture
 
 BGR = (40, 120, 200)
 BAYER = ("rggb", "bggr", "gbrg", "grbg")
@@ -137,7 +137,7 @@ def test_grey_can_be_written_back(encoding):
         message = image(encoding, noise(encoding), padding=3, big_endian=True)
     before = read_grey(message).copy()
     known = message_type(message.__msgtype__)
-    changed = known.decode(known.encode(with_grey(message, before[::-1].astype(float))))
+    changed = known.decode(known.encode(with_picture(message, before[::-1].astype(float))))
     np.testing.assert_array_equal(read_grey(changed), before[::-1])
     np.testing.assert_array_equal(read_grey(message), before)
 

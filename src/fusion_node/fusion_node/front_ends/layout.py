@@ -24,18 +24,34 @@ class Layout(Settings):
     series: (channels, samples).
     spectrum: (channels, 1 + bands, frames); each frame's mean, then its bands' amplitudes.
     image: (frames, height, width), grey. `source` is the camera's own (height, width).
+    camera: as an image, with one more frame that is a close-up. It is read in `colour` or in grey,
+    and an 8-bit one saturates at `white`.
 
     A window with `features` is flat: its signal, then that many numbers which describe it.
     If it has an `encoder`, the last of them are that one's outputs, `encodings` times over.
+    A camera's last encoding, and the last `view_features` of its others, tell of the whole view.
     """
 
-    kind: Literal["series", "spectrum", "image"]
+    kind: Literal["series", "spectrum", "image", "camera"]
     shape: tuple[int, ...]
     samples: int
     source: tuple[int, ...]
     features: int = 0
     encodings: int = 0
     encoder: EncoderInfo | None = None
+    view_features: int = 0
+    colour: bool = False
+    white: int | None = None
+
+    @property
+    def is_picture(self) -> bool:
+        """Whether its signal is a stack of frames."""
+        return self.kind in ("image", "camera")
+
+    @property
+    def frames(self) -> int:
+        """How many of a window's pictures are looked at."""
+        return self.shape[0] - (self.kind == "camera")
 
     @property
     def window_shape(self) -> tuple[int, ...]:

@@ -26,9 +26,18 @@ def sigmoid(log_odds: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(log_odds / 2)
 
 
-def cluster_points(hidden: Floats, signature: Floats, scale: Floats) -> Floats:
-    """What is clustered: the estimate, and the statistics that end the signature, scaled."""
-    return np.concatenate([hidden, signature[..., -scale.shape[1] :] * scale], 2)
+def cluster_points(hidden: Floats, signature: Floats, scale: Floats, cameras: Bools) -> Floats:
+    """What is clustered: the estimate, and the statistics that end the signature, scaled.
+
+    The estimates of `cameras` (sensors,) are left out, since a new target is no fault of a picture.
+    """
+    statistics = signature[..., -scale.shape[1] :] * scale
+    return np.concatenate([hidden * ~cameras[:, None], statistics], 2)
+
+
+def camera_mask(model: FusionModel) -> Bools:
+    """Which of a model's sensors have a camera's front end."""
+    return np.array([layout.kind == "camera" for layout in model.layouts.values()])
 
 
 def fault_log_odds(logits: Floats) -> Floats:
@@ -41,7 +50,7 @@ class DamageDetector:
 
     def __init__(self, model: FusionModel) -> None:
         sensors = model.calibration.sensors.values()
-        self._scale = model.arrays["statistic_scale"]
+        self._scale, self._cameras = model.arrays["statistic_scale"], camera_mask(model)
         self._healthy = Clusters(model.arrays["healthy_clusters"])
         self._causes = np.array(DIAGNOSES[: model.calibration.diagnoses])
         self._distance_limit = np.array([sensor.distance_limit for sensor in sensors])
@@ -49,7 +58,8 @@ class DamageDetector:
 
     def assess(self, hidden: Floats, signature: Floats, present: Bools) -> tuple[Floats, Ints]:
         """Each signal's suspicion, from 0 to 1, and the `Cause` to give if it is suspect."""
-        distance = self._healthy.distance(cluster_points(hidden, signature, self._scale))
+        points = cluster_points(hidden, signature, self._scale, self._cameras)
+        distance = self._healthy.distance(points)
         logits = signature[..., : len(self._causes)]
         log_odds = np.maximum(
             _DIAGNOSIS_SHARPNESS * (fault_log_odds(logits) - self._diagnosis_limit),

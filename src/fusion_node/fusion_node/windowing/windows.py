@@ -282,7 +282,7 @@ class Windower:
                 return without_values("stale", f"no message for {silence:.0f} s")
             if coverage < self._sensor.min_coverage:
                 return without_values("stale", f"only {coverage:.0%} of the window arrived")
-            if not np.isfinite(samples).all():
+            if not self._is_camera and not np.isfinite(samples).all():
                 return without_values("invalid", "a sample is NaN or infinite; check the driver")
             values = self._front_end.window(samples)
         return Window(self._name, "", end, "ok", "", coverage, self._last_lag, values=values)

@@ -112,10 +112,10 @@ class ActiveFault:
         """The mean and mean square up to each row: of each channel, or of a picture as a whole."""
         if values.dtype.kind == "f":
             values = np.where(np.abs(values) < 1e18, values, 0)
-        if values.ndim == 3:
+        if values.ndim > 2:
             pixels = values.reshape(len(values), -1)
             totals = pixels.sum(1, np.float64), np.einsum("ij,ij->i", pixels, pixels, dtype="f8")
-            moments = np.array(totals)[..., None, None] / pixels.shape[1]
+            moments = np.reshape(totals, (2, -1, *[1] * (values.ndim - 1))) / pixels.shape[1]
         else:
             moments = np.array([values, np.square(values, dtype=np.float64)])
         if self._sums is not None:

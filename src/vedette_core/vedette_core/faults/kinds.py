@@ -84,7 +84,7 @@ def _gain(rows: Rows, params: Parameters) -> Floats:
 
 def _drift(rows: Rows, params: Parameters) -> Floats:
     # A picture drifts towards white. Other sensors' channels each go their own way.
-    is_image = rows.values.ndim == 3
+    is_image = rows.values.ndim > 2
     sign = 1 if is_image else np.sign(np.resize(params.uniform_table, rows.values.shape[1]) - 0.5)
     return rows.values + sign * np.sqrt(rows.power) * params.amount * rows.seconds / params.window
 
@@ -101,8 +101,14 @@ def _covered(rows: Rows, params: Parameters) -> Floats:
 def _blurred(rows: Rows, params: Parameters) -> Floats:
     import cv2  # Only cameras pay for OpenCV's start-up.
 
-    sigma = params.amount * max(rows.values.shape[1:])
-    return np.array([cv2.GaussianBlur(frame, (0, 0), sigma) for frame in rows.values])
+    sigma = params.amount * max(rows.values.shape[1:3])
+    height, width = rows.values.shape[1:3]
+    # A wide blur leaves no fine detail, so a smaller copy gives the same picture much sooner.
+    shrink = max(1, int(sigma / 3))
+    size = max(1, width // shrink), max(1, height // shrink)
+    small = (cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in rows.values)
+    blurred = (cv2.GaussianBlur(frame, (0, 0), sigma / shrink) for frame in small)
+    return np.array([cv2.resize(frame, (width, height)) for frame in blurred])
 
 
 def _wrong(rows: Rows, params: Parameters) -> Floats:
@@ -129,12 +135,13 @@ def _coarse(rows: Rows, params: Parameters) -> Floats:
 
 
 def _flipped(rows: Rows, params: Parameters) -> Floats:
-    return rows.values[:, ::-1, ::-1] if rows.values.ndim == 3 else -rows.values
+    return rows.values[:, ::-1, ::-1] if rows.values.ndim > 2 else -rows.values
 
 
 def _half_dead(rows: Rows, params: Parameters) -> Floats:
-    width = rows.values.shape[-1]
-    return rows.values * (np.arange(width) >= width / 2)
+    dead, axis = rows.values.copy(), min(rows.values.ndim - 1, 2)
+    dead.swapaxes(0, axis)[: -(-dead.shape[axis] // 2)] = 0
+    return dead
 
 
 def _dropouts(seconds: Floats, params: Parameters) -> Bools:

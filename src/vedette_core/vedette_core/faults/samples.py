@@ -42,7 +42,7 @@ class Quantiser:
 class Samples:
     """`stamps`, `arrivals` (ns) and `counts` have one entry for each message, in order of arrival.
 
-    `values` has `counts` rows for each message: (rows, channels), or (rows, height, width).
+    `values` has `counts` rows for each message: (rows, channels), or a stack of pictures.
     Only a waveform's messages have more than one row. With a `quantiser`, faulty values round and
     saturate as they would in the messages; pictures do so by their own dtype.
     """

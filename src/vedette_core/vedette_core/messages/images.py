@@ -44,43 +44,50 @@ def decode_image(message: Any) -> Array:
     return _convert(_pixels(message, layout), layout.to_bgr)
 
 
+def read_picture(message: Any) -> Array:
+    """As `decode_image`. A depth image's holes, NaN or infinite, read 0."""
+    return _without_holes(decode_image(message))
+
+
 def read_grey(message: Any) -> Array:
-    """(H, W) in the message's dtype and units. A depth image's holes, NaN or infinite, read 0."""
+    """As `read_picture`, but always (H, W), which is quicker."""
     if hasattr(message, "format"):
-        grey = _decompress(message, grey=True)
-    else:
-        layout = _layout(message)
-        grey = _convert(_pixels(message, layout), layout.to_grey)
-    if grey.dtype.kind == "f" and not (finite := np.isfinite(grey)).all():
+        return _without_holes(_decompress(message, grey=True))
+    layout = _layout(message)
+    return _without_holes(_convert(_pixels(message, layout), layout.to_grey))
+
+
+def _without_holes(picture: Array) -> Array:
+    if picture.dtype.kind == "f" and not (finite := np.isfinite(picture)).all():
         if not finite.any():
             raise MessageError("every pixel is NaN or infinite")
-        grey = np.where(finite, grey, 0)
-    return grey
+        return np.where(finite, picture, 0)
+    return picture
 
 
-def with_grey(message: Any, grey: Array) -> Any:
-    """A copy of the message that shows `grey` (H, W), in the same depth and without loss."""
-    old = read_grey(message)
-    grey = like(old, grey).reshape(np.shape(grey))
+def with_picture(message: Any, picture: Array) -> Any:
+    """A copy of the message that shows (H, W) or (H, W, 3) BGR, in the same depth, without loss."""
+    picture = like(read_grey(message), picture).reshape(np.shape(picture))
     changed = copy.copy(message)
     if hasattr(message, "format"):
-        changed.format = "tiff" if grey.dtype.kind == "f" else "png"
-        data = cv2.imencode(f".{changed.format}", grey)[1]
+        changed.format = "tiff" if picture.dtype.kind == "f" else "png"
+        data = cv2.imencode(f".{changed.format}", picture)[1]
     else:
         layout = _layout(message)
-        if layout.channels > 1 or layout.to_grey is not None:
-            changed.encoding = grey_encoding(grey.dtype)
-        changed.height, changed.width = grey.shape
-        changed.step, changed.is_bigendian = grey.shape[1] * grey.itemsize, 0
-        data = grey.view(np.uint8)
+        if picture.ndim == 3 or layout.channels > 1 or layout.to_grey is not None:
+            changed.encoding = encoding_of(picture)
+        changed.height, changed.width = picture.shape[:2]
+        changed.step, changed.is_bigendian = picture[0].nbytes, 0
+        data = picture.view(np.uint8)
     changed.data = like(message.data, data)
     return changed
 
 
-def grey_encoding(dtype: np.dtype[Any]) -> str:
-    """The Image `encoding` for one channel of this dtype, such as mono8 or 32FC1."""
-    depth = next(name for name, code in _DEPTHS.items() if dtype == code)
-    return {"8U": "mono8", "16U": "mono16"}.get(depth, f"{depth}C1")
+def encoding_of(picture: Array) -> str:
+    """The Image `encoding` of (H, W) or (H, W, 3) BGR pixels, such as mono8, bgr8 or 32FC1."""
+    depth = next(name for name, code in _DEPTHS.items() if picture.dtype == code)
+    name, channels = ("bgr", 3) if picture.ndim == 3 else ("mono", 1)
+    return name + depth[:-1] if depth in ("8U", "16U") else f"{depth}C{channels}"
 
 
 def _layout(message: Any) -> _Layout:

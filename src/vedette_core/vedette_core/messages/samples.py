@@ -58,8 +58,9 @@ def stamp_ns(message: Any) -> int | None:
 def sample_reader(sensor: Sensor) -> Reader:
     """A function from a message to its samples, which raises MessageError for a bad message.
 
-    numbers: a flat sequence of C numbers. waveform: (n, C) float32. image: (H, W) grey, in the
-    message's own dtype. The caller checks C and that numbers are finite, once for each window.
+    numbers: a flat sequence of C numbers. waveform: (n, C) float32. image: (H, W), or (H, W, 3)
+    BGR if the sensor has a `reading`, in the message's own dtype. The caller checks C and that
+    numbers are finite, once for each window.
     """
     read = _reader_of_kind(sensor)
     if sensor.frame_id is None:
@@ -86,9 +87,9 @@ def check_publisher(sensor: Sensor, message: Any) -> None:
 
 def _reader_of_kind(sensor: Sensor) -> Reader:
     if sensor.kind == "image":
-        from vedette_core.messages.images import read_grey
+        from vedette_core.messages.images import read_grey, read_picture
 
-        return read_grey
+        return read_picture if sensor.reading else read_grey
     if sensor.kind == "waveform":
         return partial(audio.read_waveform, sensor)
     reading = sensor.reading
@@ -116,9 +117,9 @@ def _with_positive_w(reading: Reading, message: Any, values: Any) -> Array:
 def sample_writer(sensor: Sensor) -> Writer:
     """The inverse of `sample_reader`: a function to copy a message with new samples."""
     if sensor.kind == "image":
-        from vedette_core.messages.images import with_grey
+        from vedette_core.messages.images import with_picture
 
-        return with_grey
+        return with_picture
 
     reading = sensor.reading or Reading()
     if reading.cloud:

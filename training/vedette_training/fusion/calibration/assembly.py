@@ -11,7 +11,7 @@ from torch import Tensor
 
 from fusion_node.calibration import MOST_DOC, SCENE_MEMORY, Calibration, SensorCalibration
 from fusion_node.decision.decider import Decider
-from fusion_node.health.detector import DIAGNOSES
+from fusion_node.health.detector import DIAGNOSES, camera_mask
 from fusion_node.hidden_space.classifiers import sensor_probabilities
 from fusion_node.hidden_space.readings import OK, Readings
 from fusion_node.model import FusionModel
@@ -122,9 +122,16 @@ class _Calibrator:
         def any_way(windows: Tensor, view: View) -> Tensor:
             return either(windows, either(vary(windows, view), turn(windows, view)), 1 / 3)
 
+        def any_light(windows: Tensor, view: View) -> Tensor:
+            return either(windows, vary(windows, view)) if view.layout.kind == "camera" else windows
+
         labelled = store.labels != UNLABELLED
         trees, limits = default_limits(
-            probe.read(rows, any_way), labelled[rows], probe.read(unseen), labelled[unseen]
+            probe.read(rows, any_way),
+            labelled[rows],
+            probe.read(unseen, any_light),
+            labelled[unseen],
+            camera_mask(model),
         )
         return replace(model, arrays={**model.arrays, **trees}).with_sensor_settings(limits)
 

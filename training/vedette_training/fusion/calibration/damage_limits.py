@@ -50,7 +50,11 @@ def _fault_log_odds(readings: Readings) -> Floats:
 
 
 def default_limits(
-    train: Readings, train_labelled: Bools, held_out: Readings, held_out_labelled: Bools
+    train: Readings,
+    train_labelled: Bools,
+    held_out: Readings,
+    held_out_labelled: Bools,
+    cameras: Bools,
 ) -> tuple[dict[str, Array], Limits]:
     """The clusters of training windows, and each sensor's limits from held-out ones.
 
@@ -70,9 +74,11 @@ def default_limits(
     spreads = np.array([one.std(0) for one in statistics])
     counts = (spreads > 0).sum(1, keepdims=True).clip(min=1)
     scale = (1 / np.maximum(spreads, 0.1) / np.sqrt(counts)).astype(np.float32)
-    points = _by_sensor(cluster_points(healthy.hidden, healthy.signature, scale), healthy)
+    points = _by_sensor(cluster_points(healthy.hidden, healthy.signature, scale, cameras), healthy)
     centres = np.array([cluster_centres(one) for one in points], np.float32)
-    distances = Clusters(centres).distance(cluster_points(unseen.hidden, unseen.signature, scale))
+    distances = Clusters(centres).distance(
+        cluster_points(unseen.hidden, unseen.signature, scale, cameras)
+    )
     farthest = np.maximum(_high(distances, unseen) * _DISTANCE_MARGIN, 0.1)
     limits = [
         {"distance_limit": distance, "diagnosis_limit": log_odds}

@@ -1,6 +1,13 @@
-"""Fits a linear classifier to each sensor's features, and keeps those that validation favours."""
+"""Fits a linear classifier to each sensor's features, and keeps those that validation favours.
+
+A camera's background can name the class of a run without showing its target, and validation runs
+often share backgrounds with training. So its whole view counts only where it halves the loss that
+its regions leave, or doubles what they gain over chance.
+"""
 
 import warnings
+from functools import reduce
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +42,12 @@ class _Examples(NamedTuple):
     labels: Ints
 
 
+class _Choice(NamedTuple):
+    generator: WindowGenerator
+    layout: Layout
+    loss: float
+
+
 @torch.no_grad()
 def with_feature_vote(
     network: FusionNetwork, store: WindowStore, sensor: int
@@ -60,21 +73,49 @@ def with_feature_vote(
     train, held_out = map(examples, splits)
     members = one_hot(torch.from_numpy(train.labels), classes).float()
     centres = (members / members.sum(0).clamp(min=1)).T @ train.hidden
-    loss = _pool([held_out.logits], held_out.labels)[1]
-    for candidate in dict.fromkeys(one for one in (plain, layout) if one.features):
-        seen, unseen = (one.features[:, : candidate.features] for one in (train, held_out))
-        if not (np.isfinite(seen).all() and np.isfinite(unseen).all()):
-            continue  # A user's encoder may fail on some pictures.
-        weights, biases = _regress(seen, train.labels, classes)
-        logits = unseen @ weights.T + biases
-        (own, theirs), pooled_loss = _pool([held_out.logits, logits], held_out.labels)
-        if pooled_loss < (1 - _USEFUL_GAIN) * loss:
-            classifier = nn.Linear(candidate.features, classes)
-            classifier.weight.copy_(torch.from_numpy(theirs * weights))
-            classifier.bias.copy_(torch.from_numpy(theirs * biases))
-            vote = FeatureVote(head, classifier, own, centres)
-            best, loss = (WindowGenerator(generator, vote).eval(), candidate), pooled_loss
-    return best
+    # A user's encoder may fail on some pictures.
+    finite = np.isfinite(train.features).all() and np.isfinite(held_out.features).all()
+    candidates = [
+        one for one in dict.fromkeys((plain, layout if finite else plain)) if one.features
+    ]
+    longest = max(map(len, _parts(layout, whole=True)))
+
+    def vote(candidate: Layout, *, whole: bool) -> _Choice:
+        shares = np.zeros(candidate.features)
+        for part in _parts(candidate, whole=whole):
+            shares[part] = np.sqrt(longest / len(part))  # A long part counts as a short one does.
+        weights, biases = _regress(train.features[:, : len(shares)], shares, train.labels, classes)
+        logits = held_out.features[:, : candidate.features] @ weights.T + biases
+        pooling, loss = _pool([logits, held_out.logits][: 1 + whole], held_out.labels)
+        classifier = nn.Linear(candidate.features, classes)
+        classifier.weight.copy_(torch.from_numpy(pooling[0] * weights))
+        classifier.bias.copy_(torch.from_numpy(pooling[0] * biases))
+        voter = FeatureVote(head, classifier, pooling[1] if whole else None, centres)
+        return _Choice(WindowGenerator(generator, voter).eval(), candidate, loss)
+
+    alone = _Choice(*best, _pool([held_out.logits], held_out.labels)[1])
+    chosen = _simplest([alone, *(vote(one, whole=True) for one in candidates)])
+    if layout.kind == "camera":
+        regions = _simplest([vote(one, whole=False) for one in candidates])
+        chance = np.log(len(np.unique(held_out.labels)))
+        halves_loss = 2 * chosen.loss < regions.loss
+        if not (halves_loss or chance - chosen.loss > 2 * (chance - regions.loss)):
+            chosen = regions
+    return chosen.generator, chosen.layout
+
+
+def _simplest(choices: list[_Choice]) -> _Choice:
+    """The first, unless a later one is clearly better."""
+    return reduce(lambda a, b: b if b.loss < (1 - _USEFUL_GAIN) * a.loss else a, choices)
+
+
+def _parts(layout: Layout, *, whole: bool) -> list[range]:
+    """The columns of each kind of feature, with or without those of a camera's whole view."""
+    own = layout.with_encoder(None).features
+    size = layout.encoder.features if layout.encoder else 0
+    edges = [0, own - layout.view_features, *range(own, layout.features + 1, size or 1)]
+    parts = [range(*pair) for pair in pairwise(edges)]
+    return [part for part in (parts if whole else parts[::2]) if part]
 
 
 def _sample(store: WindowStore, sensor: int, name: str) -> Ints:
@@ -85,20 +126,23 @@ def _sample(store: WindowStore, sensor: int, name: str) -> Ints:
     return np.concatenate([evenly(own, _MOST_WINDOWS // classes) for own in by_class])
 
 
-def _regress(features: Floats, labels: Ints, classes: int) -> tuple[Floats, Floats]:
-    """Logistic regression's weights (classes, n) and biases, with the standardisation folded in."""
-    centre, scale = features.mean(0, dtype=np.float64), features.std(0, dtype=np.float64)
+def _regress(features: Floats, shares: Floats, labels: Ints, classes: int) -> tuple[Floats, Floats]:
+    """Logistic regression's weights (classes, n) and biases, with the standardisation folded in.
+
+    Each column is standardised to the deviation in `shares`, which may be zero.
+    """
+    centre, deviation = features.mean(0, dtype=np.float64), features.std(0, dtype=np.float64)
     # A feature that hardly varied in training must not count without bound when it does.
-    scale = np.where(scale > 1e-3 + 1e-5 * np.abs(centre), scale, np.inf)
+    gain = shares / np.where(deviation > 1e-3 + 1e-5 * np.abs(centre), deviation, np.inf)
     fit = LogisticRegression(C=_FREEDOM / len(labels), class_weight="balanced", tol=1e-3)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Validation judges the result.
-        fit.fit(((features - centre) / scale).astype(np.float32), labels)
-    weights, biases = np.zeros((classes, len(scale))), np.zeros(classes)
+        fit.fit(((features - centre) * gain).astype(np.float32), labels)
+    weights, biases = np.zeros((classes, len(gain))), np.zeros(classes)
     # Of two classes, only the second has weights. A class with no window gets no vote.
     fitted = fit.classes_[-len(fit.coef_) :]
     biases[np.setdiff1d(np.arange(classes), fit.classes_)] = np.log(SMOOTHING / classes)
-    weights[fitted], biases[fitted] = fit.coef_ / scale, fit.intercept_
+    weights[fitted], biases[fitted] = fit.coef_ * gain, fit.intercept_
     return weights, biases - weights @ centre
 
 

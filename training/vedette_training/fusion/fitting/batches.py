@@ -10,9 +10,11 @@ from torch import Tensor
 from fusion_node.front_ends.spectrum import white_noise_power
 from vedette_core.arrays import Ints
 from vedette_training.fusion.data.store import WindowStore
-from vedette_training.fusion.networks.views import View, make_view
+from vedette_training.fusion.networks.camera_view import CameraView
+from vedette_training.fusion.networks.views import ImageView, SeriesView, SpectrumView, View
 
 _STATISTICS_WINDOWS, _STATISTICS_VALUES = 1000, 2**26
+_VIEWS = {"series": SeriesView, "spectrum": SpectrumView, "image": ImageView, "camera": CameraView}
 
 
 @dataclass
@@ -55,7 +57,7 @@ def make_views(store: WindowStore) -> list[View]:
     for layout, values, present, mount in sensors:
         count = min(_STATISTICS_WINDOWS, _STATISTICS_VALUES // values[0].size)
         sample = values[evenly(train[present[train]], count)].astype(np.float64)
-        if layout.kind == "image":
+        if layout.is_picture:
             sample = sample.reshape(len(sample), 1, -1)
         levels = sample[:, :, 0] if layout.kind == "spectrum" else sample
         centre, variance = levels.mean((0, 2)), levels.var((0, 2))
@@ -64,6 +66,8 @@ def make_views(store: WindowStore) -> list[View]:
         scale = np.sqrt(variance)
         scale = np.where(scale > 1e-6 * np.abs(centre), scale, np.maximum(np.abs(centre), 1))
         views.append(
-            make_view(layout, torch.tensor(centre).float(), torch.tensor(scale).float(), mount)
+            _VIEWS[layout.kind](
+                layout, torch.tensor(centre).float(), torch.tensor(scale).float(), mount
+            )
         )
     return views

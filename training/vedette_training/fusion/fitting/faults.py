@@ -12,6 +12,7 @@ from torch.nn.functional import avg_pool2d
 from fusion_node.front_ends.spectrum import white_noise_power
 from fusion_node.health.detector import DIAGNOSES
 from fusion_node.health.rule import Cause
+from vedette_training.fusion.fitting import cameras
 from vedette_training.fusion.fitting.draws import either, log_uniform, uniform
 from vedette_training.fusion.networks.views import View
 
@@ -33,7 +34,7 @@ def break_some(windows: Tensor, view: View, share: float) -> tuple[Tensor, Tenso
 def break_all(windows: Tensor, view: View) -> tuple[Tensor, Tensor]:
     """Every window with a fault of a random kind, some of them beginning part-way through."""
     spectral = view.layout.kind == "spectrum"
-    time_axis = 1 if view.layout.kind == "image" else windows.ndim - 1
+    time_axis = 1 if view.layout.is_picture else windows.ndim - 1
     length = windows.shape[time_axis]
     time = torch.linspace(0, 1, length, device=windows.device)
     time = time.reshape([length if axis == time_axis else 1 for axis in range(windows.ndim)])
@@ -65,6 +66,8 @@ def break_all(windows: Tensor, view: View) -> tuple[Tensor, Tensor]:
     if not spectral:
         faults[Cause.NOISY] = either(faults[Cause.NOISY], _interfered(windows, view, time), 0.7)
         faults[Cause.DISTORTED] = _distorted(windows, view)
+    if view.layout.kind == "camera":
+        faults |= _camera_faults(windows, view, faults)
     diagnoses, broken = torch.randint_like(onset, 1, len(faults) + 1).long(), windows
     for cause, faulty in faults.items():
         chosen = (diagnoses == DIAGNOSES.index(cause)) & (time >= onset)
@@ -72,6 +75,22 @@ def break_all(windows: Tensor, view: View) -> tuple[Tensor, Tensor]:
     # A steady signal that sticks, or a quiet one that is clipped, is still a healthy one.
     changed = ((broken - windows).abs() > 1e-4 * scale).flatten(1).any(1)
     return broken, diagnoses.flatten() * changed
+
+
+def _camera_faults(windows: Tensor, view: View, usual: dict[Cause, Tensor]) -> dict[Cause, Tensor]:
+    """The usual faults, where a camera's differ. A darker picture is no fault of an 8-bit one."""
+    layout, level = view.layout, _own_level(windows, view)
+    held = usual[Cause.FLAT]
+    frozen = torch.cat([held[:, :-1], windows[:, -1:] * held.any((1, 2, 3), keepdim=True)], 1)
+    noisy = windows + cameras.grain(windows, layout) * level * log_uniform(windows, 0.3, 4)
+    faults = usual | {
+        Cause.FLAT: either(frozen, cameras.covered(windows, layout, level), 0.6),
+        Cause.NOISY: either(noisy, usual[Cause.NOISY]),
+        Cause.DISTORTED: either(cameras.defocused(windows, layout), usual[Cause.DISTORTED]),
+    }
+    if layout.white:
+        faults[Cause.GAIN] = windows * layout.white / level * log_uniform(windows, 1.3, 6)
+    return {cause: cameras.exposed(faulty, layout) for cause, faulty in faults.items()}
 
 
 def _interfered(windows: Tensor, view: View, time: Tensor) -> Tensor:
@@ -86,7 +105,7 @@ def _interfered(windows: Tensor, view: View, time: Tensor) -> Tensor:
 
 def _distorted(windows: Tensor, view: View) -> Tensor:
     """Clipped, or with some channels or part of the picture dead. A picture may be blurred."""
-    image = view.layout.kind == "image"
+    image = view.layout.is_picture
     axes = (1, 2, 3) if image else (2,)
     mean, spread = windows.mean(axes, keepdim=True), windows.std(axes, keepdim=True, correction=0)
     # The range lies about this window's level, or about one that the sensor has elsewhere.
@@ -109,7 +128,7 @@ def add_noise(windows: Tensor, view: View, strength: Tensor | None = None) -> Te
     """With white noise of `strength` (or 0.6 to 4) times this window's level, or the usual one."""
     strength = log_uniform(windows, 0.6, 4) if strength is None else strength
     scale = view.scale
-    image = view.layout.kind == "image"
+    image = view.layout.is_picture
     own = uniform(windows, 0, 1) < 0.5
     if view.layout.kind == "spectrum":
         power = windows[:, :, 1:].square().mean((2, 3), keepdim=True)
@@ -130,5 +149,5 @@ def _own_level(windows: Tensor, view: View) -> Tensor:
     """The root mean square of each channel in each window."""
     if view.layout.kind == "spectrum":
         return view.scale[..., None] + windows[:, :, :1].mean(3, keepdim=True).abs()
-    axes = (1, 2, 3) if view.layout.kind == "image" else (2,)
+    axes = (1, 2, 3) if view.layout.is_picture else (2,)
     return windows.square().mean(axes, keepdim=True).sqrt() + view.scale / 30

@@ -98,7 +98,7 @@ def fit(
     on_trial = [
         generator
         for generator in network.generators
-        if isinstance(generator, Generator) and generator.view.layout.kind != "image"
+        if isinstance(generator, Generator) and not generator.view.layout.is_picture
     ]
     average: AveragedModel | None = None
     fitted, best_score = Fitted(network), -np.inf

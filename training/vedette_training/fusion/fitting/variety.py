@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import affine_grid, grid_sample, normalize
 
+from vedette_training.fusion.fitting.cameras import at_dusk, exposed
 from vedette_training.fusion.fitting.draws import either, log_uniform, uniform
 from vedette_training.fusion.networks.views import View
 
@@ -17,11 +18,10 @@ _LOSSY_SHARE = 0.1
 def vary(windows: Tensor, view: View) -> Tensor:
     """A batch of one sensor's windows, changed in ways that keep their class."""
     if view.layout.kind == "image":
-        shift = windows.new_empty(len(windows), 2, 3).normal_(0, 0.07)
-        warp = torch.eye(2, 3, device=windows.device) + shift
-        grid = affine_grid(warp, list(windows.shape), align_corners=False)
-        moved = grid_sample(windows, grid, "nearest", "border", align_corners=False)
-        return moved * log_uniform(windows, 0.85, 1.18)
+        return _shifted(windows) * log_uniform(windows, 0.85, 1.18)
+    if view.layout.kind == "camera":
+        moved = torch.cat([_shifted(windows[:, :-1]), windows[:, -1:]], 1)
+        return exposed(at_dusk(moved * log_uniform(windows, 0.85, 1.18), view.layout), view.layout)
     if view.layout.kind == "spectrum":
         return windows * log_uniform(windows, 0.8, 1.25)
     # The tolerated angle is then a typical one, and not the extreme.
@@ -29,6 +29,13 @@ def vary(windows: Tensor, view: View) -> Tensor:
     mean = windows.mean(2, keepdim=True)
     liveliness = torch.randn_like(mean) * 0.05 + torch.randn_like(mean[:, :1]) * _LIVELINESS
     return mean + (windows - mean) * liveliness.exp()
+
+
+def _shifted(frames: Tensor) -> Tensor:
+    shift = frames.new_empty(len(frames), 2, 3).normal_(0, 0.07)
+    warp = torch.eye(2, 3, device=frames.device) + shift
+    grid = affine_grid(warp, list(frames.shape), align_corners=False)
+    return grid_sample(frames, grid, "nearest", "border", align_corners=False)
 
 
 def turn(windows: Tensor, view: View, most_degrees: float = 180) -> Tensor:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from fusion_node.front_ends.layout import Layout
+from fusion_node.front_ends.pictures.tracks import TRACK_FEATURES
 from vedette_training.fusion.networks.modules import SMOOTHING, Generator, PublishedGenerator
 
 
@@ -34,14 +35,15 @@ class FeatureVote(nn.Module):
     """Moves estimates towards what their windows' features say.
 
     `head` gives logits from an estimate, and `classifier` from the first of the features. The
-    head's count `signal_weight` times. `centres` (classes, size) are the classes' mean estimates.
+    head's count `signal_weight` times; with None, nothing of the signal's estimate is left.
+    `centres` (classes, size) are the classes' mean estimates.
     """
 
     centres: Tensor
     inverse: Tensor
 
     def __init__(
-        self, head: nn.Module, classifier: nn.Linear, signal_weight: float, centres: Tensor
+        self, head: nn.Module, classifier: nn.Linear, signal_weight: float | None, centres: Tensor
     ) -> None:
         super().__init__()
         self.head, self.classifier, self.signal_weight = head, classifier, signal_weight
@@ -53,10 +55,14 @@ class FeatureVote(nn.Module):
 
     def forward(self, hidden: Tensor, features: Tensor) -> Tensor:
         """(batch, size), from the signals' estimates and the features (batch, n)."""
-        own = self.head(hidden)
         vote = self.classifier(features[:, : self.classifier.in_features])
-        pooled = (self.signal_weight * own + vote).softmax(1)
-        moved = hidden + (pooled - own.softmax(1)) @ self.centres
+        if self.signal_weight is None:
+            pooled = vote.softmax(1)
+            moved = pooled @ self.centres
+        else:
+            own = self.head(hidden)
+            pooled = (self.signal_weight * own + vote).softmax(1)
+            moved = hidden + (pooled - own.softmax(1)) @ self.centres
         return moved + (smoothed_log(pooled) - self.head(moved)) @ self.inverse
 
 
@@ -80,4 +86,6 @@ class WindowGenerator(nn.Module):
         assert isinstance(self.generator, Generator)
         signals, features = split(windows, self.view.layout)
         hidden, signature, described = self.generator.with_features(signals)
+        if self.vote and self.vote.signal_weight is None:  # Then a new background is no novelty.
+            described = features[:, :TRACK_FEATURES]
         return self.vote(hidden, features) if self.vote else hidden, signature, described

@@ -92,7 +92,7 @@ class Generator(nn.Module):
     def _pool(self, maps: Tensor) -> Tensor:
         """When something happens in a window does not matter; where it is in an image may."""
         pooled = [maps.mean((2, 3)), maps.amax((2, 3))]
-        if self.view.layout.kind == "image":
+        if self.view.layout.is_picture:
             for axis in (2, 3):
                 size = int(maps.shape[5 - axis])
                 # Exported, a linspace of one step divides by zero.
@@ -120,7 +120,8 @@ class Generator(nn.Module):
                 maps = maps.contiguous(memory_format=torch.channels_last)
             pooled = self._pool(self.convolutions(maps))
             mapped = mapped + self.pooled_mapping(pooled)
-            symptoms = symptoms + self.pooled_symptoms(pooled)
+            if self.view.layout.kind != "camera":  # Convolutions would take a new view for a fault.
+                symptoms = symptoms + self.pooled_symptoms(pooled)
         hidden = normalize(self.operator(mapped), dim=1)
         return hidden, torch.cat([self.diagnosis(symptoms), statistics], 1), described
 

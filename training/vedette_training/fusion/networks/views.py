@@ -16,18 +16,18 @@ _GROUPS = 12
 _TINY = 1e-3
 
 
-def _log_rms(values: Tensor, dim: int | tuple[int, ...]) -> Tensor:
+def log_rms(values: Tensor, dim: int | tuple[int, ...]) -> Tensor:
     return 0.5 * (values.square().mean(dim) + _TINY**2).log()
 
 
-def _steps(values: Tensor, dim: int) -> Tensor:
+def differences(values: Tensor, dim: int) -> Tensor:
     length = values.shape[dim]
     if length == 1:
         return values * 0
     return values.narrow(dim, 1, length - 1) - values.narrow(dim, 0, length - 1)
 
 
-def _share(condition: Tensor, dim: int | tuple[int, ...]) -> Tensor:
+def share_true(condition: Tensor, dim: int | tuple[int, ...]) -> Tensor:
     return condition.float().mean(dim)
 
 
@@ -113,44 +113,44 @@ class SeriesView(View):
         length = (vectors.square().sum(2) + _TINY**2).sqrt()
         series = torch.cat([along, across, length], 1)
         motion = series - series.mean(2, keepdim=True)
-        spread = _log_rms(motion, 2)
+        spread = log_rms(motion, 2)
         unit = motion / (spread.exp()[..., None] + 0.02)
-        skew, peakedness = (unit.pow(3).mean(2) / 2).tanh(), _log_rms(unit.square(), 2)
+        skew, peakedness = (unit.pow(3).mean(2) / 2).tanh(), log_rms(unit.square(), 2)
         return (
             unit[:, :, None],
-            torch.cat([spread, _log_rms(length, 2)], 1),
+            torch.cat([spread, log_rms(length, 2)], 1),
             torch.cat([skew, peakedness, self._log_spectrum(motion).flatten(1)], 1),
         )
 
     def _by_channel(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         values = self.plain(windows)[:, :, 0]
         mean = values.mean(2, keepdim=True)
-        motion, steps = values - mean, _steps(values, 2)
+        motion, steps = values - mean, differences(values, 2)
         high, low = values.amax(2, keepdim=True), values.amin(2, keepdim=True)
-        spread = _log_rms(motion, 2)
+        spread = log_rms(motion, 2)
         raw = windows / self.scale
         (early, late), (early_steps, late_steps) = _ends(raw, 2), _ends(steps, 2)
-        early_size = _log_rms(early, 2)
+        early_size = log_rms(early, 2)
         statistics = torch.stack(
             [
                 _compress(mean[..., 0]),
                 _compress((late - early).mean(2) / (early_size.exp() + 0.01)),
-                _log_rms(late, 2) - early_size,
+                log_rms(late, 2) - early_size,
                 spread,
-                _log_rms(steps, 2),
-                _log_rms(late_steps, 2) - _log_rms(early_steps, 2),
-                _share(steps == 0, 2),
-                _share((values == high) | (values == low), 2),
+                log_rms(steps, 2),
+                log_rms(late_steps, 2) - log_rms(early_steps, 2),
+                share_true(steps == 0, 2),
+                share_true((values == high) | (values == low), 2),
                 *self._trend(motion, raw.mean(2)),
             ],
             2,
         )
-        size = _log_rms(windows / self.scale.mean(), (1, 2))[:, None]
+        size = log_rms(windows / self.scale.mean(), (1, 2))[:, None]
         maps = torch.cat([_compress(values), motion / (spread.exp()[..., None] + 0.02)], 1)
         # A level's magnitude often matters over decades, and its sign only tells the direction.
         magnitude = (raw.mean(2).abs() + 2 * _TINY).log()
         unit = maps[:, self.layout.shape[0] :]
-        peakedness = _log_rms(unit.square(), 2)
+        peakedness = log_rms(unit.square(), 2)
         neighbour = (unit * torch.cat([unit[:, 1:], unit[:, :1]], 1)).mean(2)
         shape = torch.stack([magnitude, peakedness, neighbour], 2)
         return (
@@ -162,7 +162,7 @@ class SeriesView(View):
     def _trend(self, motion: Tensor, level: Tensor) -> list[Tensor]:
         """The slope and the level against what a line leaves unexplained, which shows drift."""
         slope = (motion * self.ramp).mean(2)
-        rest = _log_rms(motion - slope[..., None] * self.ramp, 2).exp() / 8
+        rest = log_rms(motion - slope[..., None] * self.ramp, 2).exp() / 8
         steepness = (1 + slope.abs() / rest).log()
         away_from_zero = steepness * torch.tanh(slope * level / rest.square() * 8)
         return [steepness, away_from_zero, (1 + level.abs() / rest).log()]
@@ -203,8 +203,8 @@ class SpectrumView(View):
                 (late_means - early_means).mean(2),
                 *[part.mean(2) for part in spectrum.chunk(4, 2)],
                 (late - early).mean((2, 3)),
-                _log_rms(changes, (2, 3)),
-                _log_rms(changes.mean(2), 2),
+                log_rms(changes, (2, 3)),
+                log_rms(changes.mean(2), 2),
             ],
             2,
         )
@@ -222,9 +222,9 @@ class ImageView(View):
         """Maps of the scene and its motion, their statistics, and the change between frames."""
         frames = self.plain(windows)
         scene = frames.mean(1, keepdim=True)
-        motion, steps = frames - scene, _steps(frames, 1)
+        motion, steps = frames - scene, differences(frames, 1)
         level = scene.mean((2, 3), keepdim=True)
-        contrast, movement = _log_rms(scene - level, (2, 3)), _log_rms(motion, (1, 2, 3))[:, None]
+        contrast, movement = log_rms(scene - level, (2, 3)), log_rms(motion, (1, 2, 3))[:, None]
         half = frames.shape[1] // 2
         travel = motion[:, half:].mean(1, keepdim=True)
         changes = torch.cat([motion.amax(1, keepdim=True), motion.amin(1, keepdim=True), travel], 1)
@@ -244,20 +244,14 @@ class ImageView(View):
                     torch.cat([level, high / 4, low, 4 * (last_level - first_level)], 1)
                 ).flatten(1),
                 _compress(last.amin((2, 3)) - first.amin((2, 3))),
-                _log_rms(last - last_level, (2, 3)) - _log_rms(first - first_level, (2, 3)),
+                log_rms(last - last_level, (2, 3)) - log_rms(first - first_level, (2, 3)),
                 contrast,
                 movement,
-                _log_rms(steps[:, -1:], (2, 3)),
-                _log_rms(_steps(scene, 2), (2, 3)) + _log_rms(_steps(scene, 3), (2, 3)),
-                _log_rms(_steps(steps, 3), (1, 2, 3))[:, None],
-                _share((scene == high) | (scene == low), (2, 3)),
+                log_rms(steps[:, -1:], (2, 3)),
+                log_rms(differences(scene, 2), (2, 3)) + log_rms(differences(scene, 3), (2, 3)),
+                log_rms(differences(steps, 3), (1, 2, 3))[:, None],
+                share_true((scene == high) | (scene == low), (2, 3)),
             ],
             1,
         )
-        return maps, statistics, _log_rms(steps, (2, 3)).mean(1, keepdim=True)
-
-
-def make_view(layout: Layout, centre: Tensor, scale: Tensor, mount: Mount) -> View:
-    """The view for a layout, given each channel's `centre` and `scale`, and its vectors."""
-    views = {"series": SeriesView, "spectrum": SpectrumView, "image": ImageView}
-    return views[layout.kind](layout, centre, scale, mount)
+        return maps, statistics, log_rms(steps, (2, 3)).mean(1, keepdim=True)

@@ -32,7 +32,7 @@ def find_donors(
             # A bag that cannot be read says so when its own turn comes.
             with suppress(VedetteError):
                 values = read_donor(others[index], name, sensor)
-                if values.shape[1:] == shapes[name] and np.isfinite(values).all():
+                if values.shape[1:3] == shapes[name] and np.isfinite(values).all():
                     donors[name] = values
                     break
     return donors

@@ -89,6 +89,8 @@ def _variation(values: Floats | None, layout: Layout) -> int:
     values = values.ravel()[: values.size - layout.features].reshape(layout.shape)
     if layout.kind == "spectrum":
         moves = values[:, 1:].any()
+    elif layout.is_picture:
+        moves = (values[: layout.frames] != values[0]).any()
     else:
-        moves = (values != (values[:1] if layout.kind == "image" else values[:, :1])).any()
+        moves = (values != values[:, :1]).any()
     return MOVING if moves else FLAT if values.any() else ZERO

@@ -30,6 +30,21 @@ def _scan(draw):
     return {"ranges": ranges, "range_max": 5.0}
 
 
+def _pose(draw):
+    x, y, tilt, sign = draw(4).tolist()
+    rotation = np.array([np.sin(tilt / 9), 0, 0, np.cos(tilt / 9)]) * (-1) ** int(100 * sign)
+    orientation = dict(zip("xyzw", rotation.tolist(), strict=True))
+    return {"pose": {"position": {"x": 5e6 + x**3, "y": y**3}, "orientation": orientation}}
+
+
+def _cloud(draw):
+    azimuth = np.linspace(-3, 3, 200)
+    points = draw(200) * np.array([np.cos(azimuth), np.sin(azimuth), np.resize([-0.1, 0.1], 200)])
+    fields = [{"name": name, "offset": 4 * at, "datatype": 7} for at, name in enumerate("xyz")]
+    size = {"height": 1, "width": 200, "point_step": 12, "row_step": 2400}
+    return {"fields": fields, "data": points.T.astype("<f4").tobytes(), **size}
+
+
 def _image(encoding, dtype, channels=1, padding=0):
     def fields(draw):
         pixels = (50 * draw(12 * 16 * channels)).astype(dtype).reshape(12, -1)
@@ -76,6 +91,8 @@ KINDS = {
         lambda draw: {"range": r if (r := draw(1)[0]) < 2 else np.inf, "max_range": 2.0},
     ),
     "scan": ("sensor_msgs/LaserScan", 10, _scan),
+    "lidar": ("sensor_msgs/PointCloud2", 10, _cloud),
+    "pose": ("geometry_msgs/PoseStamped", 10, _pose),
     "array": ("std_msgs/Float32MultiArray", 10, lambda draw: {"data": draw(5)}),
     "slow": ("sensor_msgs/Temperature", 0.1, lambda draw: {"temperature": draw(1)[0]}),
     "custom": (CUSTOM_TYPE, 10, lambda draw: {"depth": int(99 * draw(1)[0]), "strain": draw(3)}),

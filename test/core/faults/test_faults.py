@@ -23,6 +23,7 @@ from vedette_core.faults import (
 )
 from vedette_core.messages.samples import sample_reader
 from vedette_core.units import SECOND
+from vedette_training.fusion.data.readings import learn_readings
 
 START = 1_700_000_000 * SECOND
 VECTOR = "geometry_msgs/msg/Vector3"
@@ -113,6 +114,7 @@ def test_messages_one_by_one_equal_the_whole_recording(bags, name, kind):
 @pytest.mark.parametrize("name", sensor_kinds.KINDS)
 def test_every_type_of_message_rounds_and_saturates_alike_both_ways(tmp_path, name):
     rig = load_rig(sensor_kinds.write_recordings(tmp_path, [name], runs=1, seconds=1)[0])
+    rig, _ = learn_readings(rig, [tmp_path / "run0"])
     fault, sensor = Fault((name,), "gain", 400.3), rig.sensors[name]
     with Bag(tmp_path / "run0") as bag:
         [(_, healthy)] = read_samples(bag, rig.sensors)

@@ -64,3 +64,9 @@ def test_a_custom_type_may_state_its_range():
     assert list(read(near)) == [7]
     with pytest.raises(DisownedError):
         read(failed)
+
+
+def test_distances_that_are_not_plain_numbers_are_read_as_they_stand():
+    kind = "sensor_msgs/msg/MultiEchoLaserScan"
+    message = new_message(kind, ranges=[{"echoes": [2, 3]}], range_max=9.0)
+    assert list(sample_reader(learnt(kind, [message], fields="ranges"))(message)) == [2, 3]

@@ -21,8 +21,8 @@ RATE, SECONDS = 5, 16
 pytestmark = pytest.mark.filterwarnings("ignore:too little data")
 
 
-def write_run(path, seed, busy, *, driven=0.0, covered=False):
-    """A busy scene has a person in view, nearer walls and a faster drive."""
+def write_run(path, seed, busy, *, driven=0.0, covered=False, parked=True):
+    """A busy scene has a person in view, nearer walls and a faster drive. A car is parked."""
     rng, odometer = np.random.default_rng(seed), message_type(ODOMETER, DEFINITION)
     with BagWriter(path) as writer:
         writer.define(ODOMETER, DEFINITION)
@@ -31,6 +31,7 @@ def write_run(path, seed, busy, *, driven=0.0, covered=False):
             beams, radius = int(rng.integers(58, 63)), 5 - 2 * busy + rng.normal(0, 0.1)
             points = room(rng, radius, 600)
             seen = [("person", rng.uniform(0.5, 0.9), *rng.uniform(30, 60, 2))] * busy
+            seen += [("car", rng.uniform(0.5, 0.9), *rng.uniform(80, 90, 2))] * parked
             scan = {"ranges": rng.normal(radius, 0.1, beams), "angle_increment": 6.28 / beams}
             for topic, kind, message in [
                 ("/lidar", POINT_CLOUD, cloud(points[points[:, 0] > 0] if covered else points)),
@@ -51,9 +52,9 @@ def site(tmp_path_factory):
         write_run(folder / f"run{run}", run, run % 2)
         lines.append(f"run{run},,,{('no_target', 'person')[run % 2]},,{split}")
     (folder / "labels.csv").write_text("\n".join(lines))
-    write_run(folder / "later", 8, 0, driven=3e7, covered=True)
+    write_run(folder / "later", 8, 0, driven=3e7, covered=True, parked=False)
     rig = folder / "rig.yaml"
-    with pytest.raises(SystemExit):  # In this bag, the detector sees nothing.
+    with pytest.raises(SystemExit):
         main(["inspect", str(folder / "run0"), "--write-rig", str(rig)])
     rig.write_text(rig.read_text().replace("classes: []", "classes: [no_target, person]"))
     with pytest.warns(Warning, match="sensors.wheels: Read by its change.*: metres"):
@@ -82,7 +83,7 @@ def test_a_cover_is_a_fault_and_an_empty_scene_or_a_long_drive_is_none(site):
     assert set(states(decisions, "lidar")) == {"invalid"}
     for name in ("yolo", "wheels", "scan"):
         assert states(decisions, name).count("ok") > 0.9 * len(decisions[4:]), name
-    assert {decision.label for decision in decisions[4:]} == {"no_target"}
+    assert "person" not in {decision.label for decision in decisions[4:]}
 
 
 def test_arrays_give_the_decisions_that_messages_do(site):

@@ -17,6 +17,8 @@ from vedette_core.arrays import Bools, Floats, Ints
 # What a generator tells apart, in the order of its logits. A suspect signal that it takes for
 # healthy is only unfamiliar.
 DIAGNOSES = (Cause.UNFAMILIAR, Cause.NOISY, Cause.FLAT, Cause.GAIN, Cause.DRIFT, Cause.DISTORTED)
+# An object detector's signal is flat, partly dead or new as objects leave and enter its view.
+_COMINGS_AND_GOINGS = (Cause.FLAT, Cause.DISTORTED, Cause.UNFAMILIAR)
 _DISTANCE_SHARPNESS = 10
 _DIAGNOSIS_SHARPNESS = 2
 
@@ -55,6 +57,10 @@ class DamageDetector:
         self._causes = np.array(DIAGNOSES[: model.calibration.diagnoses])
         self._distance_limit = np.array([sensor.distance_limit for sensor in sensors])
         self._diagnosis_limit = np.array([sensor.diagnosis_limit for sensor in sensors])
+        readings = (sensor.reading for sensor in model.rig.sensors.values())
+        self._is_object_detector = np.array(
+            [bool(one and one.class_ids is not None) for one in readings]
+        )
 
     def assess(self, hidden: Floats, signature: Floats, present: Bools) -> tuple[Floats, Ints]:
         """Each signal's suspicion, from 0 to 1, and the `Cause` to give if it is suspect."""
@@ -65,4 +71,7 @@ class DamageDetector:
             _DIAGNOSIS_SHARPNESS * (fault_log_odds(logits) - self._diagnosis_limit),
             _DISTANCE_SHARPNESS * np.log(distance / self._distance_limit + 1e-9),
         )
-        return sigmoid(log_odds) * present, self._causes[logits.argmax(2)]
+        causes = self._causes[logits.argmax(2)]
+        if self._is_object_detector.any():
+            present = present & ~(self._is_object_detector & np.isin(causes, _COMINGS_AND_GOINGS))
+        return sigmoid(log_odds) * present, causes

@@ -1,6 +1,7 @@
 """A sensor's recent samples, held in stamp order and within a fixed bound."""
 
 from bisect import bisect_right
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -87,7 +88,11 @@ class Buffer:
         del self.stamps[:count], self._items[:count]
 
     def _samples(self, first: int, last: int) -> Floats | None:
-        return np.array(self._items[first:last], np.float32)
+        items = self._items[first:last]
+        if type(items[0]) is tuple:  # Twice as fast as an array from nested tuples.
+            flat = np.fromiter(chain.from_iterable(items), np.float32, len(items) * self._channels)
+            return flat.reshape(len(items), self._channels)
+        return np.array(items, np.float32)
 
     def _insert(self, stamp: int, item: Any) -> None:
         place = bisect_right(self.stamps, stamp)

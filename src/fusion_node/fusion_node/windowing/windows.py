@@ -65,6 +65,7 @@ class Windower:
         self._offset = to_ns(sensor.offset)
         self._read = sample_reader(sensor)
         self._is_camera = sensor.kind == "image"
+        self._shares_topic = sensor.frame_id is not None
         self._uses_header = sensor.stamp == "header"
         period = to_ns(1 / sensor.rate)
         # A sample this near the end is the window's last, so there is no need to await the next.
@@ -83,6 +84,7 @@ class Windower:
         self._fault: tuple[int, str] | None = None
         # The last message that said it was invalid. It is a fault only if too few others came.
         self._disowned: tuple[int, str] | None = None
+        self._frame_id: str | None = None
         self._frame_ids: deque[str] = deque(maxlen=_FRAME_IDS_REMEMBERED)
         # Why a sensor whose messages do come may still look silent.
         self._skipped = ""
@@ -101,14 +103,17 @@ class Windower:
         """Take one message, and return the windows that it closes."""
         stamp = None
         try:
-            check_publisher(self._sensor, message)
+            if self._shares_topic:
+                check_publisher(self._sensor, message)
             stamp = stamp_ns(message) if self._uses_header else None
             if stamp is None:
                 stamp = arrival_ns
             skippable = self._is_camera and not self._outliers
             unused = skippable and not self._buffer.wants(stamp + self._offset)
             values = None if unused else self._read(message)
-            self._check_one_source(message)
+            frame_id = getattr(getattr(message, "header", None), "frame_id", "")
+            if frame_id != self._frame_id:
+                self._check_one_source(frame_id)
         except OtherPublisherError as error:
             self._skipped = f" for this sensor; one was skipped: {error}"
             return []
@@ -153,11 +158,9 @@ class Windower:
             closed.append(self._close())
         return closed
 
-    def _check_one_source(self, message: Any) -> None:
+    def _check_one_source(self, frame_id: str) -> None:
         """A frame_id may be renamed. One that comes back means two sensors share the topic."""
-        frame_id, seen = getattr(getattr(message, "header", None), "frame_id", ""), self._frame_ids
-        if seen and frame_id == seen[-1]:
-            return
+        self._frame_id, seen = frame_id, self._frame_ids
         seen.append(frame_id)
         if seen.count(frame_id) > 1:
             first, second = sorted((frame_id, seen[-2]))

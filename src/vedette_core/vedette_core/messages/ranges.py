@@ -28,6 +28,9 @@ def learn_ranger(messages: Sequence[Any]) -> Ranger | None:
     if not distances or not limits:
         return None
     rows = [as_numbers(getattr(message, distances)) for message in messages]
+    has_one_limit = all(np.ndim(getattr(messages[0], limit)) == 0 for limit in limits)
+    if not has_one_limit or any(row.dtype.kind not in "fiu" for row in rows):
+        return None
     far = np.array([getattr(message, limits[1]) for message in messages])
     beyond = [np.any((row > most) & (row < np.inf)) for row, most in zip(rows, far, strict=True)]
     is_scan = "angle_increment" in names

@@ -178,7 +178,8 @@ def _number_reader(sensor: Sensor) -> Reader:
     patience = _JOINT_PATIENCE_S * sensor.rate + 10
     patience_ns = max(_JOINT_PATIENCE_S, 3 / sensor.rate) * SECOND
     first_ns: int | None = None
-    check = marker_check(sensor.reading.markers) if sensor.reading else None
+    markers = sensor.reading.markers if sensor.reading else ()
+    check = marker_check(markers) if markers else None
 
     def read(message: Any) -> Any:
         nonlocal get, patience, first_ns

@@ -60,7 +60,7 @@ def marker_check(markers: Sequence[Marker]) -> Callable[[Any], None]:
 
     def check(message: Any) -> None:
         for get, is_array, values, field in checks:
-            if (value := get(message).item(0) if is_array else get(message)) in values:
+            if (value := get(message)[0] if is_array else get(message)) in values:
                 raise DisownedError(f"its messages say that they are invalid: {field} is {value:g}")
 
     return check

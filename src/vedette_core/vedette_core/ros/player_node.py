@@ -8,7 +8,6 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import QoSProfile
-from rclpy.serialization import deserialize_message
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
@@ -207,15 +206,18 @@ class PlayerNode(ManagedNode):
             self._clock_output.publish(tick)
 
     def _messages(self) -> Iterator[tuple[str, int, Any]]:
-        """Serialised bytes, except where a fault has to change the message."""
+        """Serialised bytes. A faulted topic is decoded as replay decodes it, and encoded again."""
         injector = FaultInjector(self._faults, self._rig, self._bag.start_ns)
         faulted = {self._rig.sensors[name].bag_topic for name in injector.sensors}
-
-        def unpack(topic: str, cdr: bytes) -> Any:
-            return deserialize_message(cdr, self._types[topic]) if topic in faulted else cdr
-
-        logged = self._bag.raw(list(self._sources))
-        return injector.stream((topic, at, unpack(topic, bytes(cdr))) for topic, at, cdr in logged)
+        types = {topic: self._bag.message_type(topic) for topic in faulted & self._sources.keys()}
+        logged = (
+            (topic, at, types[topic].decode(bytes(cdr)) if topic in types else bytes(cdr))
+            for topic, at, cdr in self._bag.raw(list(self._sources))
+        )
+        return (
+            (topic, at, types[topic].encode(message) if topic in types else message)
+            for topic, at, message in injector.stream(logged)
+        )
 
     def _note_permit(self, permit: Any, _: int) -> None:
         self._permits.note(permit, self._position)

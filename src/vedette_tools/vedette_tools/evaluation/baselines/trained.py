@@ -7,6 +7,7 @@ import numpy as np
 
 from fusion_node.hidden_space.readings import OK
 from fusion_node.model import FusionModel
+from vedette_core.config.readings import Reading
 from vedette_core.config.rig import Rig
 from vedette_core.datasets.labels import LabelRow
 from vedette_core.errors import VedetteError
@@ -69,7 +70,17 @@ def _comparable(models: Sequence[FusionModel]) -> bool:
 def _windows_of(model: FusionModel) -> object:
     rig = model.rig
     sensors = [(name, one.fields, rig.window_ns(name)) for name, one in rig.sensors.items()]
-    return rig.classes, rig.hop, sensors, [one.with_encoder(None) for one in model.layouts.values()]
+    # Markers only discard messages, so they change no window's meaning.
+    readings = [
+        (one.reading or Reading()).model_dump(exclude={"markers"}) for one in rig.sensors.values()
+    ]
+    return (
+        rig.classes,
+        rig.hop,
+        readings,
+        sensors,
+        [one.with_encoder(None) for one in model.layouts.values()],
+    )
 
 
 def fit_subspaces(

@@ -45,6 +45,13 @@ def test_what_is_no_signal_is_left_out(field, values):
     assert sample_reader(sensor)(messages[3]) == pytest.approx([NOISE[3]])
 
 
+@pytest.mark.parametrize(("name", "wobble"), [("left_ticks", 0), ("left", 10)])
+def test_a_wheel_at_cruising_speed_is_no_clock(name, wobble):
+    ticks = (1e5 * TIMES + wobble * SWAY).astype(int)
+    reading = learnt(CUSTOM, custom(f"int32 {name}\nfloat32 load", **{name: ticks})).reading
+    assert (reading.left_out, len(reading.changes)) == ((), 1)
+
+
 def test_a_nested_time_is_left_out():
     messages = custom("builtin_interfaces/Time fired\nfloat32 load", load=NOISE)
     assert learnt(CUSTOM, messages).reading.left_out == ("fired.sec", "fired.nanosec")

@@ -107,10 +107,11 @@ class Channel:
             return True
         if _CLOCK.search(self.fields[-1]) or self.is_level:
             return not self.is_level
-        if self._is_position or not self._only_grows:
+        if self._is_position or _MAYBE_TOTAL.search(self.fields[-1]) or not self._only_grows:
             return False
         steps = np.concatenate(self._steps)
-        steady = np.mean(np.abs(steps - np.median(steps)) < 0.01 * np.median(steps)) > 0.9
+        # Strict, as a wheel at cruising speed is nearly as steady, and must not be left out.
+        steady = np.mean(np.abs(steps - np.median(steps)) < 1e-4 * np.median(steps)) > 0.9
         return bool(steady or (_MAYBE_CLOCK.search(self.fields[-1]) and np.all(steps > 0)))
 
     @cached_property

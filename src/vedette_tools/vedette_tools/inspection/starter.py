@@ -33,6 +33,7 @@ _NOT_SENSORS = {
     r"vedette_msgs/msg/(?!SampleBlock).*": "it is Vedette's own output",
     r".*/(CameraInfo|AudioInfo)": "it describes another topic, and measures nothing",
     r".*/PointCloud": "this old kind of point cloud is not read; publish a PointCloud2",
+    r"sensor_msgs/msg/TimeReference|builtin_interfaces/.*": "it is a clock, and measures nothing",
     r".*/(OccupancyGrid|Path)": "maps and paths tell where the robot was, not what it met",
 }
 _VAGUE_ENDINGS = ("data", "data_raw", "raw", "image", "image_raw", "compressed", "samples")

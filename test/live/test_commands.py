@@ -16,7 +16,7 @@ from support.live import Graph, assert_ends_cleanly, until
 from support.site import RIG, Decisions, write_rig
 
 # isort: split
-from rclpy.qos import qos_profile_sensor_data
+from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu
 from std_msgs.msg import Int32, String
@@ -126,31 +126,44 @@ def test_a_stalled_recording_logs_messages_when_they_came(demo, tmp_path, sim_ti
     clock = demo.node.create_publisher(Clock, "/clock", 400)
     options = ("--out", tmp_path / "run", *["--use-sim-time"] * sim_time)
     record = demo.vedette("record", tmp_path / "rig.yaml", *options)
-    until(lambda: "Recording" in record.output and outputs[1].get_subscription_count())
+    metadata = tmp_path / "run" / "metadata.yaml"
 
     def publish(seconds):
-        for _ in range(seconds * 40):
+        stamps = []
+        for _ in range(round(seconds * 40)):
             message = Imu()
-            stamp = message.header.stamp
-            stamp.sec, stamp.nanosec = divmod(time.time_ns() - sim_time * 10**15, 10**9)
-            clock.publish(Clock(clock=stamp))
+            stamps.append(time.time_ns() - sim_time * 10**15)
+            message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamps[-1], 10**9)
+            clock.publish(Clock(clock=message.header.stamp))
             for output in outputs:
                 output.publish(message)
             time.sleep(0.025)
+        return stamps
 
-    publish(2)
+    def is_recorded_reliably(name):
+        """A publisher may find the recorder a second before the recorder finds it."""
+        readers = demo.node.get_subscriptions_info_by_topic(f"/{name}")
+        kinds = [reader.qos_profile.reliability for reader in readers]
+        is_written = metadata.exists() and f"/{name}" in metadata.read_text()
+        return is_written and kinds == [ReliabilityPolicy.RELIABLE]
+
+    until(lambda: "Recording" in record.output)
+    until(lambda: publish(0.1) and all(map(is_recorded_reliably, sensors)))
     record.send_signal(signal.SIGSTOP)
-    publish(3)
+    sent = publish(3)
     record.send_signal(signal.SIGCONT)
-    publish(2)
+    # Fast DDS sends the backlog at its next heartbeat, which by this timing follows the stop.
+    sent += publish(1.25)
     record.terminate()
     assert record.wait(40) == 0
     for output in (clock, *outputs):
         demo.node.destroy_publisher(output)
-    with Bag(tmp_path / "run") as bag:
-        delays = [log_ns - stamp_ns(message) for _, log_ns, message in bag.messages()]
-    assert len(delays) > 2 * 40 * 6
-    assert max(map(abs, delays)) < 0.5e9
+    for name in sensors:
+        with Bag(tmp_path / "run") as bag:
+            logged = [(log_ns, stamp_ns(one)) for _, log_ns, one in bag.messages([f"/{name}"])]
+        logged = [(log_ns, stamp) for log_ns, stamp in logged if stamp >= sent[0]]
+        assert [stamp for _, stamp in logged] == sent
+        assert max(abs(log_ns - stamp) for log_ns, stamp in logged) < 0.5e9
 
 
 def test_recording_nothing_keeps_the_users_folder(demo, tmp_path):

@@ -16,7 +16,7 @@ from rosgraph_msgs.msg import Clock
 
 from vedette_core.ros.inlet import Callback, Inlet, NotForTheExecutor
 from vedette_core.ros.internals import Waiter
-from vedette_core.ros.stalls import ClockHistory, Stalls
+from vedette_core.ros.stalls import RESEND_NS, ClockHistory, Stalls
 from vedette_core.stage import Stage
 from vedette_core.units import SECOND
 
@@ -104,8 +104,8 @@ class Pump:
     def drain(self) -> None:
         """After `run`: deliver what is still queued, or on its way after a stall."""
         self._deliver()
-        ends = self._caught_up_at()
-        while time.monotonic_ns() < ends:
+        ends = time.monotonic_ns() + RESEND_NS  # Further stalls must not keep it for ever.
+        while time.monotonic_ns() < min(ends, self._backlog_due_at()):
             time.sleep(0.05)
             self._deliver()
         self._deliver(may_hold=False)
@@ -125,6 +125,14 @@ class Pump:
 
     def _caught_up_at(self) -> int:
         return max((one.stalls.caught_up_at for one in self.inlets if one.stalls), default=0)
+
+    def _backlog_due_at(self) -> int:
+        resent = (
+            inlet.stalls.resent_at
+            for inlet in self.inlets
+            if inlet.stalls and self.node.count_publishers(inlet.subscription.topic_name)
+        )
+        return max(self._caught_up_at(), max(resent, default=0))
 
     def _set_clock(self, cdr: bytes, _: int) -> None:
         seconds, nanoseconds = _CLOCK_FIELDS[cdr[1] & 1].unpack_from(cdr)

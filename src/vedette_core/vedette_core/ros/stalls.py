@@ -1,7 +1,7 @@
 """When messages would have arrived, had this process not stood still."""
 
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +11,9 @@ from vedette_core.units import SECOND
 _SHORTEST_STALL_NS = 3 * SECOND // 10
 # After a stall, the middleware needs about this long to deliver what has piled up.
 _CATCH_UP_NS = SECOND
+# What it dropped is sent again at the publisher's next heartbeat, every 3 s in Fast DDS. Until
+# then, a reliable subscription holds back all that follows.
+RESEND_NS = 3 * SECOND + _CATCH_UP_NS
 
 
 class Stalls:
@@ -23,9 +26,10 @@ class Stalls:
     def __init__(self) -> None:
         self._ran_at: int | None = None
         self._spans: deque[tuple[int, int]] = deque(maxlen=16)
-        self._delays: dict[bytes | None, int] = {}
-        # On the steady clock.
-        self.caught_up_at = 0
+        self._delays: dict[bytes | None, deque[int]] = defaultdict(lambda: deque(maxlen=16))
+        self._resumed_ns = 0
+        # On the steady clock. `resent_at` is 0 again once a message sent after the stall has come.
+        self.caught_up_at = self.resent_at = 0
 
     def note_running(self) -> None:
         """Call about ten times a second, after taking messages and before dating them."""
@@ -34,14 +38,19 @@ class Stalls:
             now = time.time_ns()
             self._spans.append((now - gap - _SHORTEST_STALL_NS, now + _CATCH_UP_NS))
             self.caught_up_at = self._ran_at + _CATCH_UP_NS
+            self._resumed_ns, self.resent_at = now, self._ran_at + RESEND_NS
 
     def arrival_ns(self, info: Mapping[str, Any], received_ns: int) -> int:
         """On the wall clock, from a message's info and its time of receipt."""
         publisher, sent = publisher_of(info), int(info["source_timestamp"])
-        due = sent + self._delays.get(publisher, 0)
+        delays = self._delays[publisher]
+        # The least of several, since a busy computer often delays the last one before a stall.
+        due = sent + min(delays, default=0)
+        if due > self._resumed_ns:
+            self.resent_at = 0
         if any(start <= due <= end for start, end in self._spans):
             return min(due, received_ns)
-        self._delays[publisher] = received_ns - sent
+        delays.append(received_ns - sent)
         return received_ns
 
 

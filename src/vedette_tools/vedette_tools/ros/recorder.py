@@ -19,6 +19,7 @@ from vedette_core.launch.programs import Stopper
 from vedette_core.names import fold, printable, suggest
 from vedette_core.ros.diagnostics import RateMeter
 from vedette_core.ros.pump import Pump
+from vedette_core.ros.stalls import RESEND_NS
 from vedette_core.ros.topics import (
     RELIABLE,
     input_topics,
@@ -33,8 +34,9 @@ from vedette_tools.terminal.keyboard import key_presses
 
 LABEL_TOPIC = "record/label"
 _CLASS_KEYS = "123456789abcdefghijklmnoprstuvwxyz"
-# Queues are longer than a node's, to ride out a slow disk.
-_QUEUE_FACTOR = 4
+# A node's queue holds a second. These hold a stall of 4 s, as on a slow disk, and what comes while
+# the middleware waits to send the backlog again.
+_QUEUE_FACTOR = 4 + RESEND_NS // SECOND
 
 
 def class_named(name: str, rig: Rig) -> str:

@@ -111,6 +111,25 @@ def test_a_colour_video_that_starts_black_is_in_colour_throughout(run, tmp_path,
     assert [*black, *blue] == pytest.approx([0, 0, 0, 200, 100, 20], abs=6)
 
 
+@pytest.mark.parametrize("kind", ["Image", "CompressedImage"])
+def test_sixteen_bit_grey_is_kept_exactly(run, tmp_path, kind):
+    (tmp_path / "in").mkdir()
+    picture = (7000 + np.arange(48 * 64, dtype=np.uint16)).reshape(48, 64)
+    options = [cv2.VIDEOWRITER_PROP_DEPTH, cv2.CV_16U, cv2.VIDEOWRITER_PROP_IS_COLOR, 0]
+    codec = cv2.VideoWriter.fourcc(*"FFV1")
+    writer = cv2.VideoWriter(str(tmp_path / "in/a.mkv"), codec, 15, (64, 48), options)
+    writer.write(picture)
+    writer.release()
+    run(f"type: sensor_msgs/{kind}, rate: 15")
+    assert np.array_equal(decode_image(messages(tmp_path / "out/a")[0]), picture)
+
+
+def test_a_wav_that_was_cut_short_is_named(run, tmp_path):
+    write_sound(file := tmp_path / "in/a.wav", np.zeros(16_000))
+    file.write_bytes(file.read_bytes()[:16_044])
+    assert "a.wav is shorter than its header says: 0.5 s" in run(MICROPHONE).err
+
+
 def test_a_slow_video_and_one_cut_short_are_named(run, tmp_path):
     write_video(tmp_path / "in/slow.mp4", range(10), 5)
     write_video(file := tmp_path / "in/cut.avi", range(200), codec="MJPG")

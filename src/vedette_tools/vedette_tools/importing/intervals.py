@@ -100,8 +100,8 @@ def _refuse_conflicts(intervals: list[Interval]) -> None:
 
 
 def _key(parts: dict[str, str], names: list[str]) -> tuple[str, ...]:
-    """A table says 7 where a path says 07."""
-    return tuple(re.sub(r"^0+(?=\d+$)", "", fold(parts[name])) for name in names)
+    """A table says 7 or 7.0 where a path says 07."""
+    return tuple(re.sub(r"^0*(\d+)(\.0+)?$", r"\1", fold(parts[name])) for name in names)
 
 
 def _read(

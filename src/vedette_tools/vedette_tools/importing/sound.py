@@ -1,5 +1,6 @@
 """Reads a sound file, in any format that libsndfile knows, at a sensor's rate."""
 
+import re
 from fractions import Fraction
 from pathlib import Path
 
@@ -24,6 +25,7 @@ def read_sound(file: Path, rate: float, *, mix: bool) -> tuple[Floats, list[str]
                     "save it again, in shorter parts"
                 )
             samples = sound.read(dtype="float32", always_2d=True)
+            is_cut = re.search(r"^data : \d+ \(should be", sound.extra_info, re.MULTILINE)
     except soundfile.LibsndfileError as error:
         raise VedetteError(
             f"{file} cannot be read as sound ({error.error_string.rstrip('.')}); save it as WAV, "
@@ -34,6 +36,8 @@ def read_sound(file: Path, rate: float, *, mix: bool) -> tuple[Floats, list[str]
     if mix:
         samples = samples.mean(axis=1, keepdims=True)
     warnings = []
+    if is_cut:
+        warnings.append(f"{file} is shorter than its header says: {len(samples) / own_rate:.1f} s")
     if own_rate < rate:
         warnings.append(
             f"{file} is sampled at {own_rate} Hz, below the rig's {rate:g}, so it lacks every "

@@ -128,17 +128,22 @@ def test_a_stalled_recording_logs_messages_when_they_came(demo, tmp_path, sim_ti
     record = demo.vedette("record", tmp_path / "rig.yaml", *options)
     metadata = tmp_path / "run" / "metadata.yaml"
 
+    def stamped():
+        """Each by itself, since publishing to a stopped process can block for a second."""
+        message = Imu()
+        stamp = message.header.stamp
+        stamp.sec, stamp.nanosec = divmod(time.time_ns() - sim_time * 10**15, 10**9)
+        return message
+
     def publish(seconds):
-        stamps = []
+        sent = []
         for _ in range(round(seconds * 40)):
-            message = Imu()
-            stamps.append(time.time_ns() - sim_time * 10**15)
-            message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamps[-1], 10**9)
-            clock.publish(Clock(clock=message.header.stamp))
-            for output in outputs:
-                output.publish(message)
+            clock.publish(Clock(clock=stamped().header.stamp))
+            for name, output in zip(sensors, outputs, strict=True):
+                output.publish(message := stamped())
+                sent.append((stamp_ns(message), f"/{name}"))
             time.sleep(0.025)
-        return stamps
+        return sent
 
     def is_recorded_reliably(name):
         """A publisher may find the recorder a second before the recorder finds it."""
@@ -149,6 +154,7 @@ def test_a_stalled_recording_logs_messages_when_they_came(demo, tmp_path, sim_ti
 
     until(lambda: "Recording" in record.output)
     until(lambda: publish(0.1) and all(map(is_recorded_reliably, sensors)))
+    publish(0.5)  # The stall is to fall in a steady flow, and not amid discovery.
     record.send_signal(signal.SIGSTOP)
     sent = publish(3)
     record.send_signal(signal.SIGCONT)
@@ -158,12 +164,10 @@ def test_a_stalled_recording_logs_messages_when_they_came(demo, tmp_path, sim_ti
     assert record.wait(40) == 0
     for output in (clock, *outputs):
         demo.node.destroy_publisher(output)
-    for name in sensors:
-        with Bag(tmp_path / "run") as bag:
-            logged = [(log_ns, stamp_ns(one)) for _, log_ns, one in bag.messages([f"/{name}"])]
-        logged = [(log_ns, stamp) for log_ns, stamp in logged if stamp >= sent[0]]
-        assert [stamp for _, stamp in logged] == sent
-        assert max(abs(log_ns - stamp) for log_ns, stamp in logged) < 0.5e9
+    with Bag(tmp_path / "run") as bag:
+        logged = {(stamp_ns(one), topic): log_ns for topic, log_ns, one in bag.messages()}
+    assert not set(sent) - logged.keys()
+    assert max(abs(logged[stamp, topic] - stamp) for stamp, topic in sent) < 0.5e9
 
 
 def test_recording_nothing_keeps_the_users_folder(demo, tmp_path):

@@ -28,6 +28,8 @@ def test_one_late_message_does_not_shift_the_backlog(stalled):
 
 def test_the_backlog_is_awaited_until_a_later_message_comes(stalled):
     stalled.arrival_ns({"source_timestamp": 10_100 * MS}, 13_001 * MS)
-    assert stalled.resent_at > 16_000 * MS
+    assert not stalled.is_overdue
+    stalls.time.monotonic_ns = lambda: 17_000 * MS
+    assert stalled.is_overdue
     stalled.arrival_ns({"source_timestamp": 13_100 * MS}, 13_105 * MS)
-    assert stalled.resent_at == 0
+    assert not stalled.is_overdue

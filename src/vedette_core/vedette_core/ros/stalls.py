@@ -31,6 +31,11 @@ class Stalls:
         # On the steady clock. `resent_at` is 0 again once a message sent after the stall has come.
         self.caught_up_at = self.resent_at = 0
 
+    @property
+    def is_overdue(self) -> bool:
+        """Whether nothing sent since the last stall has come, though it has had time to."""
+        return 0 < self.resent_at <= time.monotonic_ns()
+
     def note_running(self) -> None:
         """Call about ten times a second, after taking messages and before dating them."""
         before, self._ran_at = self._ran_at, time.monotonic_ns()

@@ -122,6 +122,11 @@ class Recorder:
                     f"{topic} lost {lost} of {inlet.received + lost} messages; "
                     "have its driver publish reliably with a queue of a second, or lower its rate"
                 )
+            if inlet.received and inlet.stalls and inlet.stalls.is_overdue:
+                found.append(
+                    f"nothing new came on {topic} after the recording stood still, so its end may "
+                    "be missing; check it with `vedette inspect`"
+                )
             if why := inlet.losses.why_unknown:
                 found.append(f"the loss on {topic} is unknown: {why}")
         return found

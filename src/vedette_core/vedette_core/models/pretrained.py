@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vedette_core.errors import VedetteError
 
-_ANSWER_TIMEOUT_S = 5
+_LONGEST_WAIT_S = 30
 
 
 class MissingPretrainedError(VedetteError):
@@ -45,7 +45,8 @@ class Pretrained:
         try:
             # With no network this fails at once, where the download would retry for long.
             url = hub.hf_hub_url(self.repository, self.file)
-            hub.get_hf_file_metadata(url, timeout=_ANSWER_TIMEOUT_S)
+            wait = min(hub.constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT_S)
+            hub.get_hf_file_metadata(url, timeout=wait)
             return Path(hub.hf_hub_download(self.repository, self.file))
         except Exception as error:  # The client's HTTP errors share no base with its own.
             raise MissingPretrainedError(

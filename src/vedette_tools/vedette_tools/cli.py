@@ -15,7 +15,7 @@ VERBS = {
     "doctor": ("doctor", "Check the install, the model and the live topics."),
     "record": ("record", "Record a rig's topics and your labels."),
     "inspect": ("inspect", "Describe a bag, and start a rig or labels from it."),
-    "import": ("import_csv", "Turn CSV recordings into bags."),
+    "import": ("import_csv", "Turn tables, sounds and videos into bags."),
     "simulate": ("simulate", "Write simulated bags with their rig and labels."),
     "train": ("train", "Train a fusion model on labelled bags."),
     "replay": ("replay", "Run bags through a model and save its decisions."),

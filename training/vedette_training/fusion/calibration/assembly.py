@@ -53,15 +53,17 @@ def calibrate(
         model = calibrator.as_published()
     else:
         model = calibrator.as_default() if recipe.classifiers else calibrator.as_concatenation()
-    return model, calibrator.held_out, calibrator.labels
+    return calibrator.refitted(model), calibrator.held_out, calibrator.labels
 
 
 class _Calibrator:
     def __init__(self, network: FusionNetwork, store: WindowStore, recipe: Recipe, seed: int):
-        voting = [with_feature_vote(network, store, at) for at in range(len(store.layouts))]
-        store = store.narrowed([layout for _, layout in voting])
+        self._voters = voting = [
+            with_feature_vote(network, store, at) for at in range(len(store.layouts))
+        ]
+        store = store.narrowed([one.layout for one in voting])
         self._network, self._store, self._recipe, self._seed = network, store, recipe, seed
-        self._probe = Probe(store, [generator for generator, _ in voting])
+        self._probe = Probe(store, [one.generator for one in voting])
         train = store.rows("train")
         # However seldom a sensor reported, the sample must hold a window of it.
         firsts = train[store.present[train].argmax(0)]
@@ -113,6 +115,17 @@ class _Calibrator:
             model.with_settings(novelty_limit=limit), self._probe.read(rows), store.overlaps[rows]
         )
 
+    def refitted(self, model: FusionModel) -> FusionModel:
+        graphs = dict(model.graphs)
+        for index, (name, voter) in enumerate(zip(graphs, self._voters, strict=True)):
+            if voter.refit:
+                voter.refit()
+                graphs[name] = export_generator(self._probe.generators[index], self._example(index))
+        return replace(model, graphs=graphs)
+
+    def _example(self, sensor: int) -> Floats:
+        return np.array(self._store.values[sensor][self._store.present[:, sensor].argmax(), None])
+
     def _with_damage_limits(self, model: FusionModel) -> FusionModel:
         """A healthy signal need not be of any class, so unlabelled and turned windows count."""
         probe, store = self._probe, self._store
@@ -150,7 +163,7 @@ class _Calibrator:
         for index, name in enumerate(store.rig.sensors):
             generator = self._probe.generators[index]
             usable = np.flatnonzero(store.present[:, index] & (store.labels != UNLABELLED))
-            examples = np.array(store.values[index][evenly(usable, 4)])
+            examples = self._example(index)
             graphs[name] = export_generator(generator, examples)
             sensors[name] = SensorCalibration(
                 layout=store.layouts[index],

@@ -6,7 +6,8 @@ its regions leave, or doubles what they gain over chance.
 """
 
 import warnings
-from functools import reduce
+from collections.abc import Callable
+from functools import partial, reduce
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -42,25 +43,30 @@ class _Examples(NamedTuple):
     labels: Ints
 
 
-class _Choice(NamedTuple):
+class Voter(NamedTuple):
+    """A generator, its layout less an encoder that does not help, and its validation loss.
+
+    `refit` fits its features' classifier again, to the validation windows too. Runs are few, so
+    each one counts; call it once nothing more is to be chosen on them.
+    """
+
     generator: WindowGenerator
     layout: Layout
-    loss: float
+    loss: float = 0.0
+    refit: Callable[[], None] | None = None
 
 
 @torch.no_grad()
-def with_feature_vote(
-    network: FusionNetwork, store: WindowStore, sensor: int
-) -> tuple[WindowGenerator, Layout]:
-    """The generator of the rig's `sensor`, and its layout, less an encoder that does not help."""
+def with_feature_vote(network: FusionNetwork, store: WindowStore, sensor: int) -> Voter:
+    """The generator of the rig's `sensor`, with the features that help it."""
     generator, head = network.generators[sensor], network.heads[sensor]
     layout, classes = store.layouts[sensor], len(store.rig.classes)
     plain = layout.with_encoder(None)
-    best = WindowGenerator(generator).eval(), plain
+    alone = Voter(WindowGenerator(generator).eval(), plain)
     splits = [_sample(store, sensor, name) for name in ("train", "validation")]
     comparable = all(len(set(store.labels[rows])) > 1 for rows in splits)
     if not (layout.features and comparable and isinstance(generator, Generator)):
-        return best
+        return alone
 
     def examples(rows: Ints) -> _Examples:
         parts = []
@@ -80,20 +86,30 @@ def with_feature_vote(
     ]
     longest = max(map(len, _parts(layout, whole=True)))
 
-    def vote(candidate: Layout, *, whole: bool) -> _Choice:
+    def vote(candidate: Layout, *, whole: bool) -> Voter:
         shares = np.zeros(candidate.features)
         for part in _parts(candidate, whole=whole):
             shares[part] = np.sqrt(longest / len(part))  # A long part counts as a short one does.
-        weights, biases = _regress(train.features[:, : len(shares)], shares, train.labels, classes)
-        logits = held_out.features[:, : candidate.features] @ weights.T + biases
-        pooling, loss = _pool([logits, held_out.logits][: 1 + whole], held_out.labels)
         classifier = nn.Linear(candidate.features, classes)
-        classifier.weight.copy_(torch.from_numpy(pooling[0] * weights))
-        classifier.bias.copy_(torch.from_numpy(pooling[0] * biases))
-        voter = FeatureVote(head, classifier, pooling[1] if whole else None, centres)
-        return _Choice(WindowGenerator(generator, voter).eval(), candidate, loss)
 
-    alone = _Choice(*best, _pool([held_out.logits], held_out.labels)[1])
+        def fit(*seen: _Examples, weight: float = 1.0) -> None:
+            features = np.concatenate([one.features[:, : len(shares)] for one in seen])
+            labels = np.concatenate([one.labels for one in seen])
+            classifier.weight.data, classifier.bias.data = (
+                torch.from_numpy(weight * part).float()
+                for part in _regress(features, shares, labels, classes)
+            )
+
+        fit(train)
+        logits = classifier(torch.from_numpy(held_out.features[:, : len(shares)])).numpy()
+        pooling, loss = _pool([logits, held_out.logits][: 1 + whole], held_out.labels)
+        for parameter in classifier.parameters():
+            parameter.mul_(pooling[0])
+        voter = FeatureVote(head, classifier, pooling[1] if whole else None, centres)
+        refit = partial(fit, train, held_out, weight=pooling[0])
+        return Voter(WindowGenerator(generator, voter).eval(), candidate, loss, refit)
+
+    alone = alone._replace(loss=_pool([held_out.logits], held_out.labels)[1])
     chosen = _simplest([alone, *(vote(one, whole=True) for one in candidates)])
     if layout.kind == "camera":
         regions = _simplest([vote(one, whole=False) for one in candidates])
@@ -101,10 +117,10 @@ def with_feature_vote(
         halves_loss = 2 * chosen.loss < regions.loss
         if not (halves_loss or chance - chosen.loss > 2 * (chance - regions.loss)):
             chosen = regions
-    return chosen.generator, chosen.layout
+    return chosen
 
 
-def _simplest(choices: list[_Choice]) -> _Choice:
+def _simplest(choices: list[Voter]) -> Voter:
     """The first, unless a later one is clearly better."""
     return reduce(lambda a, b: b if b.loss < (1 - _USEFUL_GAIN) * a.loss else a, choices)
 

@@ -81,7 +81,8 @@ class Decider:
 
         limit = calibration.novelty_limit or np.inf
         misfit = np.minimum(readings.misfit, _MOST_MISFIT * limit)
-        novelty = _novelty(misfit, likeliest, working * health.trust)
+        whole = working & (health.cause != Cause.LOSSY)  # Gaps make a known signal look strange.
+        novelty = _novelty(misfit, likeliest, whole * health.trust)
         unfamiliar = (novelty > limit) | (health.cause == Cause.NEW_SCENE).any(1)
         # In the order of UNKNOWN_REASONS, after its empty one.
         doubts = [~anyone, _conflict(probabilities, own, working), unfamiliar]

@@ -65,7 +65,6 @@ class Windower:
         self._offset = to_ns(sensor.offset)
         self._read = sample_reader(sensor)
         self._is_camera = sensor.kind == "image"
-        self._shares_topic = sensor.frame_id is not None
         self._uses_header = sensor.stamp == "header"
         period = to_ns(1 / sensor.rate)
         # A sample this near the end is the window's last, so there is no need to await the next.
@@ -84,7 +83,6 @@ class Windower:
         self._fault: tuple[int, str] | None = None
         # The last message that said it was invalid. It is a fault only if too few others came.
         self._disowned: tuple[int, str] | None = None
-        self._frame_id: str | None = None
         self._frame_ids: deque[str] = deque(maxlen=_FRAME_IDS_REMEMBERED)
         # Why a sensor whose messages do come may still look silent.
         self._skipped = ""
@@ -103,7 +101,7 @@ class Windower:
         """Take one message, and return the windows that it closes."""
         stamp = None
         try:
-            if self._shares_topic:
+            if self._sensor.frame_id is not None:
                 check_publisher(self._sensor, message)
             stamp = stamp_ns(message) if self._uses_header else None
             if stamp is None:
@@ -112,7 +110,7 @@ class Windower:
             unused = skippable and not self._buffer.wants(stamp + self._offset)
             values = None if unused else self._read(message)
             frame_id = getattr(getattr(message, "header", None), "frame_id", "")
-            if frame_id != self._frame_id:
+            if not self._frame_ids or frame_id != self._frame_ids[-1]:
                 self._check_one_source(frame_id)
         except OtherPublisherError as error:
             self._skipped = f" for this sensor; one was skipped: {error}"
@@ -160,7 +158,7 @@ class Windower:
 
     def _check_one_source(self, frame_id: str) -> None:
         """A frame_id may be renamed. One that comes back means two sensors share the topic."""
-        self._frame_id, seen = frame_id, self._frame_ids
+        seen = self._frame_ids
         seen.append(frame_id)
         if seen.count(frame_id) > 1:
             first, second = sorted((frame_id, seen[-2]))

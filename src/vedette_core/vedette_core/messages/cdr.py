@@ -100,7 +100,9 @@ class _Compiler:
     def _string(self) -> str:
         length, text = self._number("I"), self._variable()
         self._flush()
-        self._emit(f"{text} = data[at:at + {length} - 1].decode(errors='replace'); at += {length}")
+        self._emit(
+            f"{text} = data[at:at + {length} - 1].decode('utf-8', 'replace'); at += {length}"
+        )
         self._alignment = 1
         return text
 

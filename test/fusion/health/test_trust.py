@@ -47,7 +47,6 @@ def weakness(reason):
     return pytest.mark.xfail(reason=f"known weakness: {reason}", raises=AssertionError)
 
 
-HELD = weakness("samples held across gaps make a known scene look unfamiliar")
 NEAR = 0.04
 
 
@@ -124,9 +123,7 @@ def test_a_flagged_slow_or_lossy_sensor_leaves_the_likeliest_class_no_worse_than
     assert_at_most(worst_loss_against_removal(bench, fault, likeliest_accuracy), 0.02)
 
 
-@pytest.mark.parametrize(
-    "fault", [*FLAGGED, pytest.param("slow", marks=HELD), pytest.param("lossy", marks=HELD)]
-)
+@pytest.mark.parametrize("fault", [*FLAGGED, "slow", "lossy"])
 def test_a_flagged_slow_or_lossy_sensor_is_no_worse_than_none(bench, fault):
     assert_at_most(worst_loss_against_removal(bench, fault, accuracy), 0.02)
 

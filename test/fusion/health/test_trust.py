@@ -218,9 +218,9 @@ def test_an_unseen_class_is_unfamiliar_and_an_event(bench):
     signals = cart.signals(bench.healthy, grounds, SEED)
     verdicts, truth = cart.weigh(bench.model, signals, grounds)
     unseen = truth == cart.UNSEEN
-    assert np.mean(verdicts.reasons[unseen] == UNKNOWN_REASONS.index("unfamiliar")) >= 0.8
     kinds = [kind for kind, _ in bench.events(signals) if "unfamiliar" in kind]
     assert kinds == ["unfamiliar_began", "unfamiliar_ended"]
+    assert_at_most(np.mean(verdicts.reasons[unseen] != UNKNOWN_REASONS.index("unfamiliar")), 0.2)
 
 
 def test_an_unseen_class_is_no_sensors_fault(bench, request):

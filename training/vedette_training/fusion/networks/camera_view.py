@@ -41,7 +41,8 @@ class CameraView(ImageView):
             log_rms(levels[:, -1:], _PICTURE) - log_rms(levels[:, :1], _PICTURE),
             log_rms(differences(levels, 1), _PICTURE) - level,
             log_rms(steps[:, -1:], _PICTURE) - contrast,
-            share_true(steps.abs().amax((2, 3)) == 0, 1),
+            # A codec may repeat some frames, but only a frozen camera repeats them all.
+            (share_true(steps.abs().amax((2, 3)) > 0, 1) + 0.01).log(),
             share_true((frames[:, -1:] == high) | (frames[:, -1:] == low), _PICTURE),
             _roughness(last) - contrast,
             *_focus(close_up, contrast, level),

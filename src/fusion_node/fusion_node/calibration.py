@@ -22,6 +22,7 @@ class SensorCalibration(Settings):
     distance_limit: float = 1.0
     diagnosis_limit: float = 0.0
     damage_threshold: float = 0.5
+    drift_limit: float = 1.0
 
 
 class EventCalibration(Settings):
@@ -62,6 +63,7 @@ class Calibration(Settings):
     fused_weight: float = 1.0
     joint_weight: float = 0.0
     scene_memory: float = 0.0
+    pace: float = 1.0  # The hop, in hops of training.
 
 
 def from_format_1(stored: dict[str, Any]) -> dict[str, Any]:

@@ -126,8 +126,19 @@ class FusionModel:
             f"{60 * FEWEST_EXPECTED / budget:.0f}; label more, and train again"
         ]
 
+    def at_hop(self, hop: float) -> "FusionModel":
+        """A copy for windows `hop` seconds apart, whose memories last as long as before."""
+        ratio, calibration = hop / self.rig.hop, self.calibration
+        model = self.with_settings(
+            scene_memory=calibration.scene_memory**ratio, pace=calibration.pace * ratio
+        )
+        return replace(model, rig=self.rig.model_copy(update={"hop": hop}))
+
     def rig_for(self, rig: Rig | Path | None) -> Rig:
-        """The rig to run with: the trained one, or one that differs only in how it is wired."""
+        """The rig to run with: the trained one, or one with other wiring, hop or fewer sensors.
+
+        A `hysteresis` that the rig does not state lasts as many seconds as at the trained hop.
+        """
         if rig is None:
             return self.rig
         where = str(rig) if isinstance(rig, Path) else "the rig"
@@ -141,16 +152,23 @@ class FusionModel:
                 )
 
         require("classes", sorted(rig.classes), sorted(self.rig.classes))
-        require("sensors", sorted(rig.sensors), sorted(self.rig.sensors))
-        require("hop", rig.hop, self.rig.hop)
-        for name, trained in self.rig.sensors.items():
-            sensor = rig.sensors[name]
+        if not rig.sensors or rig.sensors.keys() - self.rig.sensors.keys():
+            raise VedetteError(
+                f"{where}: sensors is {sorted(rig.sensors)}, but the model was trained with "
+                f"{sorted(self.rig.sensors)}; keep some of those, and add a new one with "
+                "`vedette calibrate --rig`"
+            )
+        for name, sensor in rig.sensors.items():
+            trained = self.rig.sensors[name]
             key = f"sensors.{name}.window" if sensor.window or trained.window else "window"
             require(key, rig.window_of(name), self.rig.window_of(name))
             for key in _FIXED_KEYS:
                 require(f"sensors.{name}.{key}", getattr(sensor, key), getattr(trained, key))
         rig = rig.read_as(self.rig)
-        sensors = {name: rig.sensors[name] for name in self.rig.sensors}
+        if "hysteresis" not in rig.model_fields_set:
+            windows = min(max(round(rig.hysteresis * self.rig.hop / rig.hop), 1), 1000)
+            rig = rig.model_copy(update={"hysteresis": windows})
+        sensors = {name: rig.sensors[name] for name in self.rig.sensors if name in rig.sensors}
         return rig.model_copy(update={"sensors": sensors, "classes": self.rig.classes})
 
 

@@ -62,6 +62,11 @@ def evaluate(
         raise VedetteError("trained baselines need a folder; give `out`")
     ours = load_model(model)
     wired = ours.rig_for(optional_path("rig", rig))
+    if (wired.hop, wired.sensors.keys()) != (ours.rig.hop, ours.rig.sensors.keys()):
+        raise VedetteError(
+            f"{rig} has another hop or fewer sensors than the model; restore them, or evaluate "
+            "the model that `vedette calibrate --rig` makes for it"
+        )
     rows = load_labels(labels, wired.classes)
     kinds = as_list(faults) or (conditions.QUICK_FAULTS if quick else conditions.EVERY_FAULT)
     trials = conditions.plan_trials(wired, kinds, most_subsets=3 if quick else 6, seed=seed)

@@ -171,9 +171,10 @@ class Feed:
             raise VedetteError("this feed has finished; make a new Feed for more samples")
 
     def _check_sensor(self, name: str) -> None:
-        if not isinstance(name, str) or name not in self._layouts:
+        if not isinstance(name, str) or name not in self._rig.sensors:
+            owner = "rig" if isinstance(name, str) and name in self._layouts else "model"
             raise VedetteError(
-                f"the model has no sensor {name!r}; {suggest(str(name), self._layouts)}"
+                f"the {owner} has no sensor {name!r}; {suggest(str(name), self._rig.sensors)}"
             )
 
     def _check_not_past(self, what: str, time: int) -> None:

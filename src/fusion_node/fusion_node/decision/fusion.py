@@ -5,7 +5,7 @@ from typing import get_args
 
 import numpy as np
 
-from fusion_node.decision.decider import Decider
+from fusion_node.decision.rig_decider import RigDecider
 from fusion_node.model import FusionModel
 from fusion_node.records import Decision, Estimate, Status
 from fusion_node.windowing.collector import Collector
@@ -18,7 +18,7 @@ class Fusion:
     def __init__(self, model: FusionModel, rig: Rig) -> None:
         self._model = model
         self._collector = Collector(rig)
-        self._decider = Decider(model)
+        self._decider = RigDecider(model, rig)
         self.counts = self._collector.counts
 
     @property

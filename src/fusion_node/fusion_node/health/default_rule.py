@@ -12,7 +12,7 @@ Of two sensors, each agrees exactly as much as the other, so disagreement alone 
 between them and blames neither. Arrays are (windows, sensors, ...).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,13 +38,18 @@ class TrustSettings:
     step: float = 0.3
     dissent_limit: float = 14.0
 
+    def at_pace(self, pace: float) -> "TrustSettings":
+        """For a hop `pace` times as long: agreement settles as soon, and at the same level."""
+        memory = self.memory**pace
+        return replace(self, memory=memory, step=self.step * ((1 - memory) / (1 - self.memory)))
+
 
 class DefaultRule:
     """Remembers each sensor's agreement from call to call, until a window is `fresh`."""
 
     def __init__(self, model: FusionModel, settings: TrustSettings | None = None) -> None:
         sensors = model.calibration.sensors.values()
-        self._settings = settings or TrustSettings()
+        self._settings = (settings or TrustSettings()).at_pace(model.calibration.pace)
         self._detector = DamageDetector(model)
         self._prior_doc = model.prior_doc
         self._lossy_below = _LOSSY_SHARE * np.array([sensor.usual_coverage for sensor in sensors])

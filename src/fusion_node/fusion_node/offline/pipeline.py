@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from fusion_node.decision.decider import Decider
+from fusion_node.decision.rig_decider import RigDecider
 from fusion_node.hidden_space.generator import Encoder
 from fusion_node.model import FusionModel
 from fusion_node.offline.rig_windows import RigWindows
@@ -25,7 +25,7 @@ class Pipeline:
         """A recording's (topic, log time, message) as (log time, decision), from a clean state."""
         front_ends = {name: self._model.front_end(name) for name in self._rig.sensors}
         frames = RigWindows(self._rig, front_ends).frames(messages)
-        decider = Decider(self._model)
+        decider = RigDecider(self._model, self._rig)
         while batch := list(islice(frames, _BATCH)):
             for index, encoder in enumerate(self._encoders):
                 estimates = encoder.encode([frame.estimates[index] for frame in batch])

@@ -47,6 +47,16 @@ class Rotation(Settings):
     w_field: str = ""
 
 
+class Turn(Settings):
+    """How a moved mount is undone: each of `vectors`, as channels (x, y, z), is turned.
+
+    `degrees` is the rotation vector: along the axis, and as long as the angle.
+    """
+
+    vectors: tuple[tuple[int, int, int], ...]
+    degrees: tuple[float, float, float]
+
+
 class Blank(Settings):
     """A channel that may be NaN, which then reads as `fill`. An `unused` one always does."""
 
@@ -94,6 +104,7 @@ class Reading(Settings):
     angles: tuple[Angle, ...] = ()
     rotations: tuple[Rotation, ...] = ()
     blanks: tuple[Blank, ...] = ()
+    turn: Turn | None = None
     may_be_empty: bool = False
     ranger: Ranger | None = None
     cloud: Cloud | None = None

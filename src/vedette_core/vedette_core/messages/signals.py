@@ -3,6 +3,8 @@
 All of it is in double precision: in single, a longitude moves in steps of most of a metre.
 """
 
+from functools import cache
+
 import numpy as np
 
 from vedette_core.arrays import Floats
@@ -20,7 +22,7 @@ def needs_earlier_sample(reading: Reading) -> bool:
 def is_literal(reading: Reading) -> bool:
     """Whether `to_signals` would change nothing."""
     parts = reading.changes, reading.angles, reading.rotations, reading.blanks, reading.cloud
-    return not any(parts)
+    return not any(parts) and reading.turn is None
 
 
 def wrapped(values: Floats, period: float) -> Floats:
@@ -56,7 +58,20 @@ def to_signals(reading: Reading, rows: Floats, seconds: Floats, period: float) -
         source = np.maximum.accumulate(np.where(known, np.arange(len(known)), known.argmax()))
         filled = column[source] if known.any() else blank.fill
         signals[:, blank.channel] = np.where(is_sound, filled, np.nan)
+    if reading.turn:
+        vectors = np.array(reading.turn.vectors)
+        signals[:, vectors] = signals[:, vectors] @ _turn_matrix(reading.turn.degrees).T
     return signals
+
+
+@cache
+def _turn_matrix(degrees: tuple[float, float, float]) -> Floats:
+    """Rodrigues' formula, which spares the nodes SciPy."""
+    vector = np.radians(degrees)
+    cross, half_turns = np.cross(np.eye(3), vector), np.linalg.norm(vector) / np.pi
+    return (
+        np.eye(3) + np.sinc(half_turns) * cross + np.sinc(half_turns / 2) ** 2 / 2 * cross @ cross
+    )
 
 
 def _time_steps(seconds: Floats, period: float) -> Floats:

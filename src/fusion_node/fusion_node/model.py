@@ -31,7 +31,8 @@ FEWEST_EXPECTED = 3
 class FusionModel:
     """`arrays` run over the sensors in the trained rig's order. `training` is a record of it.
 
-    `encoders` holds the graphs of the frozen encoders that the layouts name, by their ids.
+    `encoders` holds the graphs of the frozen encoders that the layouts name, by their ids. A model
+    whose rig has no classes judges health alone, and has no graphs.
     """
 
     id: str
@@ -56,7 +57,8 @@ class FusionModel:
             raise VedetteError(
                 f"{folder} does not hold what format {stored.format} describes; train again"
             ) from None
-        graphs = {name: stored.files[_graph_name(index)] for index, name in enumerate(rig.sensors)}
+        networks = enumerate(rig.sensors if rig.classes else ())
+        graphs = {name: stored.files[_graph_name(index)] for index, name in networks}
         used = (sensor.layout.encoder for sensor in calibration.sensors.values())
         encoders = {one.id: stored.files[_encoder_name(one.id)] for one in used if one}
         training = stored.details["training"]
@@ -115,6 +117,8 @@ class FusionModel:
         events, budget = self.calibration.events, rig.false_events_per_hour
         if budget is None:
             return []
+        if not self.rig.classes:
+            return ["`false_events_per_hour` has no effect on a model with no classes"]
         if not events:
             return ["`false_events_per_hour` has no effect on this model; train it again"]
         hours = min(own.hours for own in events.values())

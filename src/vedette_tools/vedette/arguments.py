@@ -14,6 +14,8 @@ from vedette_core.errors import VedetteError
 StrPath = str | os.PathLike[str]
 # Told how much is done, and of how much if that is known.
 Progress = Callable[[int, int | None], object]
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx")
+_BAGS = (".mcap", ".db3", ".bag", ".zstd")
 
 
 def no_progress(done: int, total: int | None) -> None:
@@ -37,6 +39,31 @@ def as_list(values: object) -> list[Any]:
     if isinstance(values, str | np.ndarray) or not isinstance(values, Iterable):
         return [values]
     return list(values)
+
+
+def as_bags(values: object) -> list[Path]:
+    """The distinct bags that stand in place of a labels file when the rig has no classes."""
+    paths = {path.resolve(): path for path in (as_path("bag", one) for one in as_list(values))}
+    if not paths:
+        raise VedetteError("no bag was given; give one or more in which the sensors work")
+    for path in paths.values():
+        if path.suffix.lower() in _TABLES:
+            raise VedetteError(
+                f"{path} is not a bag, and the rig has no `classes`; name its classes to use "
+                "labels, or give bags for health alone"
+            )
+    return list(paths.values())
+
+
+def as_labels_file(values: object) -> Path:
+    """The one labels file that a rig with classes needs."""
+    paths = [as_path("labels", one) for one in as_list(values)]
+    if len(paths) != 1 or paths[0].is_dir() or paths[0].suffix.lower() in _BAGS:
+        raise VedetteError(
+            "a rig with `classes` takes one labels file, which names the bags; give that, or "
+            "train a rig with no `classes` on the bags for health alone"
+        )
+    return paths[0]
 
 
 def as_numbers(name: str, values: object) -> Array:

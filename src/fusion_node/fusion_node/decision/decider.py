@@ -11,6 +11,7 @@ from fusion_node.health.default_rule import DefaultRule
 from fusion_node.health.fading import FadingSum
 from fusion_node.health.published_rule import PublishedRule
 from fusion_node.health.rule import REASONS, Cause, FixedTrust, HealthRule
+from fusion_node.health.unlabelled_rule import UnlabelledRule
 from fusion_node.hidden_space.classifiers import (
     joint_logits,
     reconstruct,
@@ -64,6 +65,8 @@ class Decider:
 
     def weigh(self, readings: Readings) -> Verdicts:
         """The verdict on each window, going on from the last call."""
+        if not self._model.rig.classes:
+            return self._weigh_health(readings)
         calibration, arrays = self._calibration, self._model.arrays
         present = readings.status == OK
         own = reports = sensor_probabilities(arrays, readings.hidden)
@@ -101,6 +104,26 @@ class Decider:
             sensor_probabilities=own,
         )
 
+    def _weigh_health(self, readings: Readings) -> Verdicts:
+        """With no classes there is nothing to fuse, and no label."""
+        present, zeros = readings.status == OK, np.zeros(len(readings.status))
+        reports = np.zeros((*present.shape, 0))
+        health = self._rule.assess(readings, reports)
+        doubts = [~(present & ~health.damaged).any(1), (health.cause == Cause.NEW_SCENE).any(1)]
+        return Verdicts(
+            labels=np.full(len(present), UNKNOWN),
+            reasons=np.select(doubts, [*map(UNKNOWN_REASONS.index, ("no_sensor", "unfamiliar"))]),
+            probabilities=reports[:, 0],
+            novelty=zeros,
+            doc=zeros,
+            conflict=zeros,
+            states=np.where(health.damaged, DAMAGED, readings.status),
+            causes=health.cause,
+            damage=np.where(present, health.damage, np.nan),
+            sensor_doc=health.doc,
+            sensor_probabilities=reports,
+        )
+
     def decide(self, frames: Sequence[Frame]) -> list[Decision]:
         """The decision for each frame of estimates, going on from the last call."""
         if not frames:
@@ -127,6 +150,8 @@ class Decider:
 
 
 def _health_rule(model: FusionModel) -> HealthRule:
+    if not model.rig.classes:
+        return UnlabelledRule(model)
     if not model.calibration.finds_damage:
         return FixedTrust(model)
     return PublishedRule(model) if model.calibration.as_published else DefaultRule(model)

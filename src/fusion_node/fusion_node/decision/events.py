@@ -75,5 +75,6 @@ class EventTracker:
         if not self._unfamiliar.changes_to(unfamiliar, self._hold_unfamiliar):
             return []
         kind: EventKind = "unfamiliar_began" if unfamiliar else "unfamiliar_ended"
-        reason = "it is like none of the classes" if unfamiliar else ""
+        known = "none of the classes" if decision.probabilities else "nothing in training"
+        reason = f"it is like {known}" if unfamiliar else ""
         return [Event(decision.stamp_ns, kind, "unfamiliar", reason, tuple(self._names))]

@@ -3,6 +3,7 @@
 from fusion_node.front_ends.encoder import ImageEncoder
 from fusion_node.front_ends.front_end import FrontEnd
 from fusion_node.front_ends.layout import Layout
+from fusion_node.front_ends.overview import Overview
 from fusion_node.front_ends.series import LONGEST_SERIES, Series, series_layout
 from fusion_node.front_ends.spectrum import Spectrum, spectrum_layout
 from fusion_node.front_ends.thumbnails import IMAGE_PIXELS, Thumbnails, thumbnail_layout
@@ -33,6 +34,8 @@ def make_front_end(layout: Layout, encoder: ImageEncoder | None = None) -> Front
         from fusion_node.front_ends.camera import Camera
 
         return Camera(layout, encoder)
+    if layout.kind == "image" and layout.features:
+        return Overview(layout)
     return {"series": Series, "spectrum": Spectrum, "image": Thumbnails}[layout.kind](
         layout, encoder
     )

@@ -18,7 +18,7 @@ import numpy as np
 
 from fusion_node.health.detector import DamageDetector, sigmoid
 from fusion_node.health.fading import FadingSum
-from fusion_node.health.rule import Cause, Health
+from fusion_node.health.rule import LOSSY_SHARE, Cause, Health
 from fusion_node.hidden_space.classifiers import softmax
 from fusion_node.hidden_space.readings import OK, Readings
 from fusion_node.model import FusionModel
@@ -26,7 +26,6 @@ from vedette_core.arrays import Bools, Floats
 
 # A new scene changes a signal's level. It does not make it noisy, flat or distorted.
 _LEVEL_CAUSES = (Cause.UNFAMILIAR, Cause.GAIN, Cause.DRIFT)
-_LOSSY_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class DefaultRule:
         self._settings = (settings or TrustSettings()).at_pace(model.calibration.pace)
         self._detector = DamageDetector(model)
         self._prior_doc = model.prior_doc
-        self._lossy_below = _LOSSY_SHARE * np.array([sensor.usual_coverage for sensor in sensors])
+        self._lossy_below = LOSSY_SHARE * np.array([sensor.usual_coverage for sensor in sensors])
         self._agreement = FadingSum(self._settings.memory, self._settings.healthy_log_odds)
 
     def assess(self, readings: Readings, probabilities: Floats) -> Health:

@@ -9,6 +9,9 @@ from fusion_node.hidden_space.readings import OK, Readings
 from fusion_node.model import FusionModel
 from vedette_core.arrays import Bools, Floats, Ints
 
+# A sensor is losing messages if its coverage is below this share of the usual.
+LOSSY_SHARE = 0.9
+
 
 class Cause(IntEnum):
     """Why a sensor is damaged or trusted less."""
@@ -24,6 +27,9 @@ class Cause(IntEnum):
     LOSSY = 8
     NEW_SCENE = 9
     DISTORTED = 10
+    DISPUTED = 11
+    OBSCURED = 12
+    MOVED = 13
 
 
 REASONS = {
@@ -36,6 +42,9 @@ REASONS = {
     Cause.DISTORTED: "its signal is distorted: clipped, blurred or partly dead",
     Cause.CONTRADICTED: "it keeps contradicting the other sensors",
     Cause.DOUBTED: "it often contradicts the other sensors, so it is trusted less",
+    Cause.DISPUTED: "it disagrees with another sensor, and nothing shows which is wrong",
+    Cause.OBSCURED: "its picture has lost its detail: covered, dazzled or blurred",
+    Cause.MOVED: "its view has changed: turned or blocked",
     Cause.LOSSY: "messages are being lost",
     Cause.NEW_SCENE: "every signal has moved: the scene is unfamiliar, or they share a fault",
 }

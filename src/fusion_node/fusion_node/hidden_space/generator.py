@@ -5,21 +5,26 @@ from typing import Any
 
 import numpy as np
 
+from fusion_node.hidden_space.statistics import WindowStatistics
 from fusion_node.model import FusionModel
 from fusion_node.records import Estimate
 from fusion_node.windowing.windows import Window, Windower
 from vedette_core.config.rig import Rig
-from vedette_core.models.engine import Engine
+from vedette_core.models.engine import Engine, Runner
 
 _BATCH = 32
 
 
 class Encoder:
-    """A sensor's generator network."""
+    """A sensor's generator network, or its statistics if the model has no classes."""
 
     def __init__(self, model: FusionModel, name: str, device: str = "cpu") -> None:
         self._model_id, self._layout = model.id, model.layouts[name]
-        self._engine = Engine(model.graphs[name], device=device)
+        self._engine: Runner = (
+            Engine(model.graphs[name], device=device)
+            if model.rig.classes
+            else WindowStatistics(self._layout, model.rig.sensors[name])
+        )
 
     def encode(self, windows: Sequence[Estimate]) -> list[Estimate]:
         """An estimate for each window. One with no values keeps its status and its reason."""

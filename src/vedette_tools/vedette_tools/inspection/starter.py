@@ -99,8 +99,8 @@ def _why_not(survey: TopicSurvey) -> str:
 def rig_text(proposal: Proposal, bag: Path) -> str:
     """The YAML of a rig, with the remarks and the topics left out as comments."""
     lines = [
-        f"# From {printable(str(bag))}. Name the classes, and delete unwanted sensors.",
-        "classes: []  # what to tell apart, such as [no_target, human, vehicle]",
+        f"# From {printable(str(bag))}. Delete unwanted sensors.",
+        "classes: []  # none for health alone, or such as [no_target, human, vehicle]",
         f"window: {WINDOW_S}  # seconds of data behind each decision",
         f"hop: {HOP_S}  # seconds between decisions",
         "sensors:",

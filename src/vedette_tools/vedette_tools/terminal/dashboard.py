@@ -33,10 +33,18 @@ def _clock_time(stamp_ns: int) -> str:
     return time.strftime("%H:%M:%S", time.localtime(stamp_ns // SECOND))
 
 
+def _working(decision: Decision) -> str:
+    """What stands in place of the label when the model has no classes."""
+    states = [health.state for health in decision.sensors.values()]
+    return f"{states.count('ok')} of {len(states)} sensors work"
+
+
 def decision_line(decision: Decision) -> str:
     """For a pipe or a log, where a view cannot be redrawn."""
     verdict = f"unknown ({decision.reason})"
-    if decision.label:
+    if not decision.probabilities:
+        verdict = _working(decision)
+    elif decision.label:
         verdict = f"{decision.label} {decision.probabilities.get(decision.label, 0):.0%}"
     sensors = "  ".join(f"{name}:{health.state}" for name, health in decision.sensors.items())
     return printable(f"{decision.stamp_ns / SECOND:.2f}  {verdict:<20} {sensors}")
@@ -112,6 +120,10 @@ class Dashboard:
         if silence > _SILENCE_S + 2 * self._interval:
             return Text(f"No decision for {silence:.0f} s. The last one is below.", "bold red")
         detail = _WHY_UNKNOWN.get(decision.reason, decision.reason)
+        if not decision.probabilities:
+            time_of_day = _clock_time(decision.stamp_ns), "dim"
+            working = _text(f" {_working(decision)} ", "bold reverse")
+            return Text.assemble(working, _text(f"  {detail}  "), time_of_day)
         if decision.label:
             detail = f"{max(decision.probabilities.values(), default=0):.0%} likely"
         return Text.assemble(

@@ -66,7 +66,7 @@ def inspect(
                 raise VedetteError(
                     f"the rig would be over {MAX_SETTINGS_BYTES >> 10} kB; choose with --topic"
                 )
-        typer.echo(f"Wrote {rig}; name its classes", err=True)
+        typer.echo(f"Wrote {rig}; train on it as it is, or name its classes first", err=True)
     if labels:
         write_labels(labels, [LabelRow(path, None, None, "") for path in bags])
         typer.echo(f"Wrote {labels}; fill in its labels, with a row for each stretch", err=True)

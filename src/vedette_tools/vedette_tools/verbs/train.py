@@ -1,4 +1,4 @@
-"""`vedette train`: a fusion model from labelled bags."""
+"""`vedette train`: a model of the sensors' health, or of labelled classes too."""
 
 import shlex
 from pathlib import Path
@@ -17,7 +17,13 @@ app = new_app()
 @app.command()
 def train(
     rig: Annotated[Path, typer.Argument(help="The rig file.")],
-    labels: Annotated[Path, typer.Argument(help="The labels file, which names the bags.")],
+    data: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="BAG... | LABELS",
+            help="Bags in which the sensors work, or the labels file if the rig has classes.",
+        ),
+    ],
     out: Annotated[Path, typer.Option(help="The model folder to write.")],
     recipe: Annotated[
         str, typer.Option(help="default, or paper for the method as published.")
@@ -28,15 +34,29 @@ def train(
     ] = None,
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:
-    """Train a fusion model on labelled bags. Test groups are never read."""
+    """Learn the sensors' health from bags, or classes too from labels. Test groups are not read."""
     from vedette import training
+    from vedette_tools.terminal.health_summary import print_learnt
 
     model = training.train(
-        rig, labels, out, recipe=recipe, seed=seed, epochs=epochs, device=device, display=_display
+        rig,
+        data,
+        out,
+        recipe=recipe,
+        seed=seed,
+        epochs=epochs,
+        device=device,
+        display=_display,
+        warn=lambda note: None,  # The summary shows them.
     )
-    _display(0).finished(model)
+    if model.rig.classes:
+        _display(0).finished(model)
+        next_step = ["evaluate", str(out), str(data[0]), "--out", "report"]
+    else:
+        print_learnt(model)
+        next_step = ["run", "--model", str(out)]
     print(f"Wrote model {model.id} to {out}. Next:")
-    print(f"  {shlex.join(['vedette', 'evaluate', str(out), str(labels), '--out', 'report'])}")
+    print(f"  {shlex.join(['vedette', *next_step])}")
 
 
 def _display(epochs: int) -> "TrainingDisplay":

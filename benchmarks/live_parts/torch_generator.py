@@ -18,15 +18,15 @@ from fusion_node.model import FusionModel
 from fusion_node.windowing.windows import Windower
 from vedette_core.ros.topics import message_class, new_message, sensor_qos
 from vedette_training.fusion.data.store import Mount
+from vedette_training.fusion.fitting.batches import VIEWS
 from vedette_training.fusion.networks.modules import PublishedGenerator
-from vedette_training.fusion.networks.views import make_view
 
 torch.set_num_threads(1)
 torch.set_grad_enabled(False)
 model, name = FusionModel.load(sys.argv[1]), sys.argv[2]
 sensor, layout = model.rig.sensors[name], model.layouts[name]
 channels = 1 if layout.kind == "image" else layout.shape[0]
-view = make_view(layout, torch.zeros(channels), torch.ones(channels), Mount([], 0))
+view = VIEWS[layout.kind](layout, torch.zeros(channels), torch.ones(channels), Mount([], 0))
 network = PublishedGenerator(view, 500).eval()
 windower = Windower(model.rig, name, model.front_end(name))
 

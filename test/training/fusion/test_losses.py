@@ -9,7 +9,7 @@ from vedette_training.fusion.fitting.batches import Batch
 from vedette_training.fusion.fitting.steps import PublishedStepper
 from vedette_training.fusion.networks import losses
 from vedette_training.fusion.networks.modules import CRITIC_CLIP, FusionNetwork
-from vedette_training.fusion.networks.views import make_view
+from vedette_training.fusion.networks.views import ImageView, SeriesView
 from vedette_training.fusion.recipes import RECIPES
 
 
@@ -45,8 +45,8 @@ def published_network():
     torch.manual_seed(0)
     series = Layout(kind="series", shape=(2, 16), samples=16, source=(2,))
     image = Layout(kind="image", shape=(2, 8, 8), samples=2, source=(8, 8))
-    views = [make_view(series, torch.zeros(2), torch.ones(2), Mount([], 0))]
-    views.append(make_view(image, torch.zeros(1), torch.ones(1), Mount([], 0)))
+    views = [SeriesView(series, torch.zeros(2), torch.ones(2), Mount([], 0))]
+    views.append(ImageView(image, torch.zeros(1), torch.ones(1), Mount([], 0)))
     return FusionNetwork(views, 3, RECIPES["paper"])
 
 

@@ -14,7 +14,7 @@ from vedette_training.fusion.networks.camera_view import CameraView
 from vedette_training.fusion.networks.views import ImageView, SeriesView, SpectrumView, View
 
 _STATISTICS_WINDOWS, _STATISTICS_VALUES = 1000, 2**26
-_VIEWS = {"series": SeriesView, "spectrum": SpectrumView, "image": ImageView, "camera": CameraView}
+VIEWS = {"series": SeriesView, "spectrum": SpectrumView, "image": ImageView, "camera": CameraView}
 
 
 @dataclass
@@ -66,7 +66,7 @@ def make_views(store: WindowStore) -> list[View]:
         scale = np.sqrt(variance)
         scale = np.where(scale > 1e-6 * np.abs(centre), scale, np.maximum(np.abs(centre), 1))
         views.append(
-            _VIEWS[layout.kind](
+            VIEWS[layout.kind](
                 layout, torch.tensor(centre).float(), torch.tensor(scale).float(), mount
             )
         )

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from vedette.adapters import evaluate_faces as evaluate_faces
     from vedette.adapters import pair_faces as pair_faces
     from vedette.adapters import train_faces as train_faces
+    from vedette.calibrating import Calibrated as Calibrated
+    from vedette.calibrating import calibrate as calibrate
     from vedette.decisions import Decision as Decision
     from vedette.errors import VedetteWarning as VedetteWarning
     from vedette.evaluating import evaluate as evaluate
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from vedette_core.errors import VedetteError as VedetteError
 else:
     _MODULES = {
+        "Calibrated": "vedette.calibrating",
         "Decision": "vedette.decisions",
         "Event": "fusion_node.records",
         "Face": "vedette.sightings",
@@ -40,6 +43,7 @@ else:
         "Sighting": "vedette.sightings",
         "VedetteError": "vedette_core.errors",
         "VedetteWarning": "vedette.errors",
+        "calibrate": "vedette.calibrating",
         "evaluate": "vedette.evaluating",
         "evaluate_faces": "vedette.adapters",
         "load_model": "vedette.models",

@@ -18,6 +18,7 @@ VERBS = {
     "import": ("import_csv", "Turn tables, sounds and videos into bags."),
     "simulate": ("simulate", "Write simulated bags with their rig and labels."),
     "train": ("train", "Train a fusion model on labelled bags."),
+    "calibrate": ("calibrate", "Fit a model to a changed robot, with no labels."),
     "replay": ("replay", "Run bags through a model and save its decisions."),
     "evaluate": ("evaluate", "Report how a model holds up when sensors fail."),
     "faces": ("faces", "Enrol and identify people; train and evaluate adapters."),

@@ -19,7 +19,7 @@ class Fusion:
         self._model = model
         self._collector = Collector(rig)
         self._decider = RigDecider(model, rig)
-        self.counts = self._collector.counts
+        self.counts, self.drift = self._collector.counts, self._decider.drift
 
     @property
     def deadline_ns(self) -> int | None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fusion_node.decision.decider import Decider
+from fusion_node.health.drift import DriftWatch
 from fusion_node.model import FusionModel
 from fusion_node.records import Decision, Estimate
 from fusion_node.windowing.collector import Frame
@@ -16,13 +17,15 @@ class RigDecider:
     def __init__(self, model: FusionModel, rig: Rig) -> None:
         self._sensors = list(model.rig.sensors)
         self._left_out = [name for name in self._sensors if name not in rig.sensors]
-        self._decider = Decider(model.at_hop(rig.hop))
+        model = model.at_hop(rig.hop)
+        self._decider, self.drift = Decider(model), DriftWatch(model)
 
     def decide(self, frames: Sequence[Frame]) -> list[Decision]:
         """The decision for each frame of the rig's estimates, going on from the last call."""
         if self._left_out:
             frames = [self._filled(frame) for frame in frames]
         decisions = self._decider.decide(frames)
+        self.drift.follow(frames, decisions)
         for name in self._left_out:
             for decision in decisions:
                 del decision.sensors[name]

@@ -9,6 +9,7 @@ from vedette_msgs import msg
 from fusion_node import messages
 from fusion_node.decision.events import EventTracker
 from fusion_node.decision.fusion import Fusion
+from fusion_node.health.drift import DRIFT_ADVICE
 from fusion_node.records import Decision, Estimate, Event
 from fusion_node.ros.election import LeaderElection
 from fusion_node.ros.model_node import LEVELS, PRESENCE_TOPIC, ModelNode
@@ -99,7 +100,10 @@ class FusionNode(ModelNode):
                 "dropped": self._inlets[name].losses.figure(),
             }
             summary = f"{health.state}: {health.reason}" if health.reason else health.state
-            statuses.append(Status(LEVELS[health.state], summary, values, name))
+            if health.state == "ok" and name in self._fusion.drift.drifted:
+                statuses.append(Status("WARN", f"drifted: {DRIFT_ADVICE}", values, name))
+            else:
+                statuses.append(Status(LEVELS[health.state], summary, values, name))
         return statuses
 
     def problems(self) -> list[str]:

@@ -18,8 +18,8 @@ from fusion_node.model import FusionModel
 from vedette_core.arrays import Floats, Ints
 from vedette_core.config.rig import Rig
 from vedette_training.fusion.calibration.choosing import Trials, choose
+from vedette_training.fusion.calibration.clustering import TREE_POINTS
 from vedette_training.fusion.calibration.damage_limits import (
-    TREE_POINTS,
     default_limits,
     published_limits,
 )
@@ -27,8 +27,7 @@ from vedette_training.fusion.calibration.event_limits import with_event_limits
 from vedette_training.fusion.calibration.feature_votes import with_feature_vote
 from vedette_training.fusion.calibration.novelty import novelty_limit, with_misfit
 from vedette_training.fusion.calibration.probing import Probe
-from vedette_training.fusion.data.store import UNLABELLED, WindowStore
-from vedette_training.fusion.fitting.batches import evenly
+from vedette_training.fusion.data.store import UNLABELLED, WindowStore, evenly
 from vedette_training.fusion.fitting.draws import either
 from vedette_training.fusion.fitting.faults import add_noise, break_all
 from vedette_training.fusion.fitting.variety import turn, vary

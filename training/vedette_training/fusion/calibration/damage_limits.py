@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.cluster.hierarchy import linkage
 from sklearn.metrics import roc_curve
 
 from fusion_node.health.clusters import Clusters
@@ -11,27 +11,18 @@ from fusion_node.health.detector import DIAGNOSES, cluster_points, fault_log_odd
 from fusion_node.health.published_rule import squared_distances
 from fusion_node.hidden_space.readings import OK, Readings
 from vedette_core.arrays import Array, Bools, Floats
+from vedette_training.fusion.calibration.clustering import (
+    DISTANCE_MARGIN,
+    HEALTHY_QUANTILE,
+    LEAST_LOG_ODDS,
+    LOG_ODDS_MARGIN,
+    MOST_LOG_ODDS,
+    TREE_POINTS,
+    cluster_centres,
+)
 from vedette_training.fusion.calibration.probing import mix
-from vedette_training.fusion.fitting.batches import evenly
-
-# The bound on each sensor's reference set, and on the points that a tree is built from.
-CLUSTERS = 128
-TREE_POINTS = 1500
-# Held-out groups are few, so each limit stands well beyond nearly all of their healthy windows.
-_HEALTHY_QUANTILE = 0.995
-_DISTANCE_MARGIN = 1.4
-_LOG_ODDS_MARGIN, _LEAST_LOG_ODDS, _MOST_LOG_ODDS = 0.25, 1.0, 5.0
 
 Limits = list[dict[str, float]]
-
-
-def cluster_centres(points: Floats) -> Floats:
-    """(CLUSTERS, features). Average linkage leaves rare points clusters of their own."""
-    points = points[evenly(np.arange(len(points)), TREE_POINTS)]
-    if len(points) > CLUSTERS:
-        members = fcluster(linkage(points, "average"), CLUSTERS, "maxclust")
-        points = np.array([points[members == one].mean(0) for one in np.unique(members)])
-    return np.resize(points, (CLUSTERS, points.shape[1]))
 
 
 def _by_sensor(values: Array, readings: Readings) -> list[Array]:
@@ -41,7 +32,7 @@ def _by_sensor(values: Array, readings: Readings) -> list[Array]:
     return [values[rows, index] for index, rows in enumerate(present.T)]
 
 
-def _high(values: Floats, readings: Readings, quantile: float = _HEALTHY_QUANTILE) -> Floats:
+def _high(values: Floats, readings: Readings, quantile: float = HEALTHY_QUANTILE) -> Floats:
     return np.array([np.quantile(one, quantile) for one in _by_sensor(values, readings)])
 
 
@@ -66,9 +57,9 @@ def default_limits(
         broken = (_fault_log_odds(readings) > limit) & ~labelled[:, None]
         return mix(readings, readings, broken, broken)
 
-    unseen = healthy_part(held_out, held_out_labelled, _MOST_LOG_ODDS)
+    unseen = healthy_part(held_out, held_out_labelled, MOST_LOG_ODDS)
     usual = _high(_fault_log_odds(unseen), unseen)
-    limit = np.clip(usual + _LOG_ODDS_MARGIN, _LEAST_LOG_ODDS, _MOST_LOG_ODDS)
+    limit = np.clip(usual + LOG_ODDS_MARGIN, LEAST_LOG_ODDS, MOST_LOG_ODDS)
     healthy = healthy_part(train, train_labelled, limit)
     statistics = _by_sensor(healthy.signature[..., len(DIAGNOSES) :], healthy)
     spreads = np.array([one.std(0) for one in statistics])
@@ -79,7 +70,7 @@ def default_limits(
     distances = Clusters(centres).distance(
         cluster_points(unseen.hidden, unseen.signature, scale, cameras)
     )
-    farthest = np.maximum(_high(distances, unseen) * _DISTANCE_MARGIN, 0.1)
+    farthest = np.maximum(_high(distances, unseen) * DISTANCE_MARGIN, 0.1)
     limits = [
         {"distance_limit": distance, "diagnosis_limit": log_odds}
         for distance, log_odds in zip(farthest.tolist(), limit.tolist(), strict=True)
@@ -111,5 +102,5 @@ def published_limits(
         threshold = min(float(thresholds[np.argmax(found - alarms)]), 0.999)
         limits.append({"distance_limit": height, "damage_threshold": threshold})
     pairs = squared_distances(healthy.hidden)[present[:, :, None] & present[:, None]]
-    tracking = {"tracking_limit": float(np.quantile(pairs, _HEALTHY_QUANTILE))}
+    tracking = {"tracking_limit": float(np.quantile(pairs, HEALTHY_QUANTILE))}
     return {"healthy_clusters": pooled[None]}, limits, tracking

@@ -22,8 +22,7 @@ from torch.nn.functional import one_hot
 
 from fusion_node.front_ends.layout import Layout
 from vedette_core.arrays import Floats, Ints
-from vedette_training.fusion.data.store import WindowStore
-from vedette_training.fusion.fitting.batches import evenly
+from vedette_training.fusion.data.store import WindowStore, evenly
 from vedette_training.fusion.networks.features import FeatureVote, WindowGenerator, split
 from vedette_training.fusion.networks.modules import SMOOTHING, FusionNetwork, Generator
 

@@ -65,6 +65,11 @@ class WindowStore:
         return np.flatnonzero(self.splits == split)
 
 
+def evenly(rows: Ints, most: int) -> Ints:
+    """At most `most` of the rows, evenly spaced."""
+    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(np.intp)]
+
+
 def map_values(file: IO[bytes], layout: Layout) -> Floats:
     """A file of float32 windows as a read-only memory map, (windows, *layout.window_shape)."""
     file.flush()

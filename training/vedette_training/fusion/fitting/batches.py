@@ -9,7 +9,7 @@ from torch import Tensor
 
 from fusion_node.front_ends.spectrum import white_noise_power
 from vedette_core.arrays import Ints
-from vedette_training.fusion.data.store import WindowStore
+from vedette_training.fusion.data.store import WindowStore, evenly
 from vedette_training.fusion.networks.camera_view import CameraView
 from vedette_training.fusion.networks.views import ImageView, SeriesView, SpectrumView, View
 
@@ -42,11 +42,6 @@ def in_batches(store: WindowStore, rows: Ints, size: int, device: torch.device) 
     """These rows in order, in batches of at most `size`."""
     for part in np.array_split(rows, -(-len(rows) // size)):
         yield load_batch(store, part, device)
-
-
-def evenly(rows: Ints, most: int) -> Ints:
-    """At most `most` of the rows, evenly spaced."""
-    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(np.intp)]
 
 
 def make_views(store: WindowStore) -> list[View]:

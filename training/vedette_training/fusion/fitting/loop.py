@@ -14,8 +14,8 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from vedette_core.arrays import Ints
 from vedette_core.errors import VedetteError
-from vedette_training.fusion.data.store import WindowStore
-from vedette_training.fusion.fitting.batches import evenly, in_batches, load_batch, make_views
+from vedette_training.fusion.data.store import WindowStore, evenly
+from vedette_training.fusion.fitting.batches import in_batches, load_batch, make_views
 from vedette_training.fusion.fitting.sampling import Sampler
 from vedette_training.fusion.fitting.steps import JointStepper, PublishedStepper
 from vedette_training.fusion.networks import losses

@@ -1,0 +1,1 @@
+"""Fits a trained model to a changed robot, from bags with no labels."""

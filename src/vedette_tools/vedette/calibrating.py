@@ -32,7 +32,8 @@ def calibrate(
     `seed`. The model that is given is never changed.
     """
     check_counts(0, seed=seed)
-    bags = list(dict.fromkeys(as_path("bag", one) for one in as_list(bag)))
+    paths = (as_path("bag", one) for one in as_list(bag))
+    bags = list({path.resolve(): path for path in paths}.values())
     if not bags:
         raise VedetteError("the list of bags is empty; give at least one")
     loaded, folder = load_model(model), as_path("out", out)

@@ -15,6 +15,7 @@ from vedette_core.errors import VedetteError
 from vedette_training.recalibration.assembling import assemble
 from vedette_training.recalibration.limits import with_drift_limits, with_wider_limits
 from vedette_training.recalibration.mounts import find_turns, turned_sensor
+from vedette_training.recalibration.norms import only_sensors, with_newcomers, with_wider_norms
 from vedette_training.recalibration.recording import Recording, Turntable, read_bags
 from vedette_training.recalibration.screening import (
     check_enough,
@@ -44,7 +45,7 @@ def calibrate(
     rig = rig or model.rig
     kept = _with_known_sensors(model, rig)
     new = {name: one for name, one in rig.sensors.items() if name not in kept.rig.sensors}
-    if new:
+    if new and model.rig.classes:
         if model.calibration.novelty_limit is None:
             raise VedetteError(
                 f"this model is too old to take a new sensor ({', '.join(new)}); train it again"
@@ -56,9 +57,13 @@ def calibrate(
     result.changes += [f"{name}: left out" for name in gone]
     if rig.hop != model.rig.hop:
         result.changes.append(f"hop: {model.rig.hop:g} s is now {rig.hop:g} s")
-    if new:
-        base = result.model
-        joining = base.rig.model_copy(update={"sensors": new})
+    base = result.model
+    joining = base.rig.model_copy(update={"sensors": new})
+    if new and not model.rig.classes:
+        result.model = with_newcomers(base, joining, bags, seed)
+        result.warnings += result.model.training["notes"]
+        result.changes.append(f"{', '.join(new)}: added; every limit is now of these bags alone")
+    elif new:
         pupil, warnings = train_newcomers(base, recording, joining, bags, scratch, seed)
         result.model = assemble(base, {one: pupil if one in new else base for one in rig.sensors})
         result.warnings += warnings
@@ -67,7 +72,7 @@ def calibrate(
             f"others' label in {sensor.train_accuracy:.0%} of the windows that it learnt from"
             for name, sensor in pupil.calibration.sensors.items()
         ]
-    record = {**model.training, "calibrated": {"from": model.id, "changes": result.changes}}
+    record = {**result.model.training, "calibrated": {"from": model.id, "changes": result.changes}}
     result.model = replace(result.model, id="", training=record)
     return result
 
@@ -80,7 +85,10 @@ def refit(model: FusionModel, recording: Recording) -> tuple[Calibrated, Recordi
     recording, unsettled = _undo_turns(result, recording)
     readings, verdicts = recording.readings, Decider(result.model).weigh(recording.readings)
     healthy, warnings = healthy_windows(model, recording, verdicts)
-    wider = with_wider_limits(result.model, readings, healthy)
+    if model.rig.classes:
+        wider = with_wider_limits(result.model, readings, healthy)
+    else:
+        wider = with_wider_norms(result.model, readings, healthy)
     result.model = with_drift_limits(wider, readings, healthy, unsettled)
     after = Decider(result.model).weigh(readings)
     result.changes += _limit_changes(model, result.model, recording, before, after)
@@ -102,7 +110,11 @@ def _with_known_sensors(model: FusionModel, rig: Rig) -> FusionModel:
         cause = problems[0] if problems else "the rig has none of the model's sensors"
         raise VedetteError(f"{cause} (at least one sensor must stay as it was)")
     wired = model.rig_for(rig.model_copy(update={"sensors": known}))
-    return replace(assemble(model, dict.fromkeys(wired.sensors, model)).at_hop(rig.hop), rig=wired)
+    if model.rig.classes:
+        model = assemble(model, dict.fromkeys(wired.sensors, model))
+    else:
+        model = only_sensors(model, list(wired.sensors))
+    return replace(model.at_hop(rig.hop), rig=wired)
 
 
 def _undo_turns(result: Calibrated, recording: Recording) -> tuple[Recording, list[str]]:

@@ -47,7 +47,9 @@ def train_newcomers(
         seen = store.labels[store.present[:, at] & (store.labels >= 0)]
         _check_classes(rig, np.bincount(seen, minlength=len(classes)).tolist(), f"{name} shows")
     recipe = replace(RECIPES["default"], hidden=model.calibration.hidden_size)
-    network = fit(store, recipe, seed=seed, device=torch.device("cpu"), report=lambda _: None).network
+    network = fit(
+        store, recipe, seed=seed, device=torch.device("cpu"), report=lambda _: None
+    ).network
     shared = recording.readings.hidden.sum(1)
     _align(network, store, np.array([shared[labels == at].mean(0) for at in range(len(classes))]))
     return calibrate(network, store, recipe, seed)[0], warnings

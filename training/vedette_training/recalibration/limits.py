@@ -23,7 +23,7 @@ from vedette_training.fusion.calibration.clustering import (
 
 _NEW_CLUSTERS = 32
 # Those of training, and of this many calibrations. The oldest calibration's then make way.
-_KEPT_CALIBRATIONS = 4
+KEPT_CALIBRATIONS = 4
 _BLOCKS, _FOLDS = 12, 3
 _DRIFT_MARGIN = 1.25
 
@@ -31,7 +31,7 @@ _DRIFT_MARGIN = 1.25
 def with_wider_limits(model: FusionModel, readings: Readings, healthy: Bools) -> FusionModel:
     """With clusters for the `healthy` (windows, sensors), and limits that let them pass."""
     scale, old = model.arrays["statistic_scale"], model.arrays["healthy_clusters"]
-    recent = old[:, CLUSTERS:][:, -(_KEPT_CALIBRATIONS - 1) * _NEW_CLUSTERS :]
+    recent = old[:, CLUSTERS:][:, -(KEPT_CALIBRATIONS - 1) * _NEW_CLUSTERS :]
     old = np.concatenate([old[:, :CLUSTERS], recent], 1)
     points = cluster_points(readings.hidden, readings.signature, scale, camera_mask(model))
     log_odds = fault_log_odds(readings.signature[..., : model.calibration.diagnoses])

@@ -24,7 +24,7 @@ from vedette_core.arrays import Floats, Ints
 from vedette_core.config.readings import Reading, Turn
 from vedette_core.config.rig import Sensor
 from vedette_training.fusion.data.store import evenly
-from vedette_training.recalibration.recording import Recording, Turntable
+from vedette_training.recalibration.recording import Mounted, Recording, Turntable
 
 _WINDOWS, _BLOCKS = 192, 16
 _RIGHT_ANGLES = Rotation.create_group("O")
@@ -60,7 +60,7 @@ class _Search:
 
     def __post_init__(self) -> None:
         self._readings = self.recording.readings.only(self.rows)
-        self._remoteness = Remoteness(self.model)
+        self._distances = Remoteness(self.model).distances
         self._tables = {
             name: Turntable(self.model, self.recording, name) for name in self.recording.mounted
         }
@@ -70,7 +70,7 @@ class _Search:
     def _evidence(self, readings: Readings) -> Floats:
         misfit = readings.misfit
         if not misfit.size:
-            misfit = 4 * self._remoteness.distances(readings)[..., None]
+            misfit = 4 * self._distances(readings)[..., None]
         evidence = -2 * np.log1p(np.square(misfit) / 2)
         if self.model.rig.classes:
             reports = sensor_probabilities(self.model.arrays, readings.hidden)
@@ -127,6 +127,8 @@ class _Search:
         found = [self.refine(group, start) for start in starts]
         best = min(found, key=cost)
         tolerance = min(self.model.rig.sensors[name].mount_tolerance for name in group)
+        if not self.model.rig.classes:  # Its clusters can simply learn a smaller turn.
+            tolerance = max(tolerance, np.degrees(_APART))
         if best.magnitude() <= np.radians(tolerance) or not self.is_worse(
             group, still, best, _CLEAR_GAIN
         ):
@@ -200,6 +202,13 @@ def _angle(one: Rotation, other: Rotation) -> float:
     return float((one * other.inv()).magnitude())
 
 
+def _has_dead_axis(mounted: Mounted) -> bool:
+    """A rotation would mix it with the others, and so hide the fault."""
+    still = np.ptp(mounted.samples[:, mounted.vectors], axis=3) == 0
+    partly = still.any(2) & ~still.all(2)
+    return bool(partly.mean(0).max() > 0.5)
+
+
 def _mounts(model: FusionModel, recording: Recording) -> Iterator[list[str]]:
     """Sensors may share a mount if they share a frame, or read different things of one device."""
 
@@ -213,7 +222,7 @@ def _mounts(model: FusionModel, recording: Recording) -> Iterator[list[str]]:
         differ = (one.type, one.fields) != (other.type, other.fields)
         return one.bag_topic == other.bag_topic or (is_one_device and differ)
 
-    left = list(recording.mounted)
+    left = [name for name, one in recording.mounted.items() if not _has_dead_axis(one)]
     while left:
         group = [left.pop(0)]
         for name in list(left):

@@ -23,7 +23,6 @@ from vedette_core.config.readings import Reading
 from vedette_core.config.rig import Sensor
 from vedette_core.errors import MessageError, VedetteError
 from vedette_core.messages.samples import check_publisher, vector_channels
-from vedette_core.models.engine import Engine
 from vedette_core.units import SECOND
 
 MOST_WINDOWS = 50_000
@@ -136,7 +135,7 @@ class Turntable:
     def __init__(self, model: FusionModel, recording: Recording, name: str) -> None:
         self.name, self.index = name, list(model.rig.sensors).index(name)
         self._mounted, self._front_end = recording.mounted[name], model.front_end(name)
-        self._engine = Engine(model.graphs[name], device="cpu")
+        self._engine = Encoder(model, name).engine
 
     def samples(self, rotation: Rotation, rows: Ints) -> Floats:
         """These windows' samples (rows, channels, samples), with every vector turned."""

@@ -1,16 +1,18 @@
 """Keeps a broken sensor from being learnt as healthy, and says when bags show too little."""
 
 import math
+from itertools import compress
 
 import numpy as np
 from scipy import ndimage
 
-from fusion_node.decision.decider import Verdicts
+from fusion_node.decision.decider import Decider, Verdicts
 from fusion_node.health.rule import REASONS, Cause
 from fusion_node.hidden_space.readings import DAMAGED, OK
 from fusion_node.model import FusionModel
 from vedette_core.arrays import Bools
 from vedette_core.errors import VedetteError
+from vedette_training.recalibration.norms import at_trained_levels
 from vedette_training.recalibration.recording import Recording
 
 _FEWEST_SECONDS, _FEWEST_WINDOWS = 60, 30
@@ -18,7 +20,7 @@ _FEWEST_SECONDS, _FEWEST_WINDOWS = 60, 30
 _MOST_FAULTY = 0.2
 _LASTING_SECONDS = 10
 # What a healthy sensor shows in a new place.
-_NO_FAULTS = (Cause.UNFAMILIAR, Cause.NEW_SCENE)
+_NO_FAULTS = (Cause.UNFAMILIAR, Cause.NEW_SCENE, Cause.MOVED)
 _REMEDY = "mend it and record again, or leave it out of a rig given with --rig"
 
 
@@ -44,7 +46,15 @@ def healthy_windows(
 ) -> tuple[Bools, list[str]]:
     """The (windows, sensors) to learn from, and warnings of the rest. Refuses a broken sensor."""
     rig, healthy, warnings = model.rig, recording.readings.status == OK, []
-    faulty = (verdicts.states == DAMAGED) & ~np.isin(verdicts.causes, _NO_FAULTS)
+    faulty = _faulty(verdicts)
+    if not rig.classes:  # Another site or unit may read a steady amount more, and be sound.
+        levelled = _faulty(Decider(model).weigh(at_trained_levels(model, recording.readings)))
+        shifted = (faulty.mean(0) > _MOST_FAULTY) & (levelled.mean(0) <= _MOST_FAULTY)
+        faulty = np.where(shifted, levelled, faulty)
+        warnings += [
+            f"{name} reads at another level than in training, which now counts as healthy"
+            for name in compress(rig.sensors, shifted)
+        ]
     for at, name in enumerate(rig.sensors):
         if not faulty[:, at].any():
             continue
@@ -66,6 +76,10 @@ def healthy_windows(
                 "that time was not learnt"
             )
     return healthy, warnings
+
+
+def _faulty(verdicts: Verdicts) -> Bools:
+    return (verdicts.states == DAMAGED) & ~np.isin(verdicts.causes, _NO_FAULTS)
 
 
 def unseen_classes(model: FusionModel, verdicts: Verdicts) -> list[str]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from fusion_node.health.clusters import Clusters
 from fusion_node.health.detector import camera_mask, cluster_points
+from fusion_node.health.unlabelled_rule import UnlabelledRule
 from fusion_node.hidden_space.readings import Readings
 from fusion_node.model import FusionModel
 from fusion_node.records import Decision
@@ -29,9 +30,7 @@ _LOOKS = 90
 _REMOTE_MISFIT, _REMOTE_DISTANCE = 2.0, 0.75
 
 
-class Remoteness:
-    """How far windows lie from training's. Arrays are (windows, sensors)."""
-
+class _ClusterDistances:
     def __init__(self, model: FusionModel) -> None:
         self._scale, self._cameras = model.arrays["statistic_scale"], camera_mask(model)
         self._healthy = Clusters(model.arrays["healthy_clusters"])
@@ -39,9 +38,21 @@ class Remoteness:
         self._distance_limit = np.array([sensor.distance_limit for sensor in sensors])
 
     def distances(self, readings: Readings) -> Floats:
-        """To the nearest healthy cluster, as a share of the distance that means damage."""
         points = cluster_points(readings.hidden, readings.signature, self._scale, self._cameras)
         return self._healthy.distance(points) / self._distance_limit
+
+
+class Remoteness:
+    """How far windows lie from training's. Arrays are (windows, sensors)."""
+
+    def __init__(self, model: FusionModel) -> None:
+        self._distances = (
+            _ClusterDistances(model) if model.rig.classes else UnlabelledRule(model)
+        ).distances
+
+    def distances(self, readings: Readings) -> Floats:
+        """To the nearest healthy cluster, as a share of the distance that means damage."""
+        return self._distances(readings)
 
     def of(self, readings: Readings) -> Floats:
         """Over 1 where a window is far from every cluster, or from every class."""

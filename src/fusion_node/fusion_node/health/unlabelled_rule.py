@@ -73,7 +73,7 @@ class UnlabelledRule:
         norms, present = self._norms, readings.status == OK
         runs = self._flat.follow(readings.signature, present, readings.fresh)
         flat = (runs > norms.flat_limits).any(2)
-        residuals = self._residuals(readings.signature)
+        residuals = self.residuals(readings.signature)
         ratios = residuals / norms.limits
         plain = flat | (self._own(self._scores(ratios)[0]) > _PLAIN_FAULT)
         lasting = self._follow(residuals, present & ~plain, readings.fresh)
@@ -101,7 +101,11 @@ class UnlabelledRule:
         trust = present * (1 - damage)
         return Health(damage, score > 1, cause, trust, trust)
 
-    def _residuals(self, signature: Floats) -> Floats:
+    def distances(self, readings: Readings) -> Floats:
+        """Each window's score against its sensor's healthy clusters, with nothing remembered."""
+        return self._scores(self.residuals(readings.signature) / self._norms.limits)[0][..., -1]
+
+    def residuals(self, signature: Floats) -> Floats:
         """(windows, sensors, sources + 1, statistics)."""
         norms = self._norms
         points = (compress(signature, norms.floor) - norms.mean) / norms.scale

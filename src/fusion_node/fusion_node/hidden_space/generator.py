@@ -20,7 +20,7 @@ class Encoder:
 
     def __init__(self, model: FusionModel, name: str, device: str = "cpu") -> None:
         self._model_id, self._layout = model.id, model.layouts[name]
-        self._engine: Runner = (
+        self.engine: Runner = (
             Engine(model.graphs[name], device=device)
             if model.rig.classes
             else WindowStatistics(self._layout, model.rig.sensors[name])
@@ -36,7 +36,7 @@ class Encoder:
                 ready.append((estimates[-1], one.values))
         for start in range(0, len(ready), _BATCH):
             batch, values = zip(*ready[start : start + _BATCH], strict=True)
-            hidden, signature = self._engine.run(self._layout.narrow(np.array(values)))
+            hidden, signature = self.engine.run(self._layout.narrow(np.array(values)))
             finite = np.isfinite(hidden.sum(1) + signature.sum(1))
             for row, estimate in enumerate(batch):
                 if finite[row]:

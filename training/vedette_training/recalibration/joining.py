@@ -9,7 +9,7 @@ import torch
 from scipy.linalg import orthogonal_procrustes
 
 from fusion_node.model import FusionModel
-from vedette_core.arrays import Floats
+from vedette_core.arrays import Floats, Ints
 from vedette_core.config.rig import Rig
 from vedette_core.errors import VedetteError
 from vedette_training.devices import one_thread
@@ -21,10 +21,11 @@ from vedette_training.fusion.fitting.loop import EPOCH_WINDOWS, fit, run_network
 from vedette_training.fusion.networks.modules import FusionNetwork
 from vedette_training.fusion.recipes import RECIPES
 from vedette_training.recalibration.recording import Recording
+from vedette_training.recalibration.second_opinion import second_opinion
 from vedette_training.recalibration.teaching import label_rows, teach
 
 _FEWEST_WINDOWS = 20
-_FEWEST_RUNS = 4
+_FEWEST_RUNS, _FEWEST_BAGS = 4, 8
 
 
 @one_thread()
@@ -37,15 +38,20 @@ def train_newcomers(
     seed: int,
 ) -> tuple[FusionModel, list[str]]:
     """A model of `rig`'s sensors alone, in the hidden space of `model`, and warnings."""
-    labels, classes = teach(model, recording), model.rig.classes
-    counts = np.bincount(labels[labels >= 0], minlength=len(classes))
-    _check_classes(rig, counts.tolist(), "the model's own sensors find")
-    store = cut_windows(rig, label_rows(model, recording, labels, bags), scratch, lambda *_: None)
+    (labels, probabilities), classes = teach(model, recording), model.rig.classes
+    _check_classes(rig, labels, "the model's own sensors find")
+    rows, spans = label_rows(model, recording, labels, bags)
+    store = cut_windows(rig, rows, scratch, lambda *_: None)
+    _check_pupils(store)
+    # Whole bags are held out, if there are enough.
+    units = recording.bags[[span.start for span in spans]]
+    units = units if len(bags) >= _FEWEST_BAGS else np.arange(len(rows))
+    taught = np.array([probabilities[span].mean(0) for span in spans])
+    store.labels = second_opinion(store, taught, units)
+    _check_pupils(store)
+    store.groups = units[store.groups.astype(int)]
     _hold_out(store)
     warnings = [*store.notes, *survey(store).warnings]
-    for at, name in enumerate(rig.sensors):
-        seen = store.labels[store.present[:, at] & (store.labels >= 0)]
-        _check_classes(rig, np.bincount(seen, minlength=len(classes)).tolist(), f"{name} shows")
     recipe = replace(RECIPES["default"], hidden=model.calibration.hidden_size)
     network = fit(
         store, recipe, seed=seed, device=torch.device("cpu"), report=lambda _: None
@@ -55,7 +61,13 @@ def train_newcomers(
     return calibrate(network, store, recipe, seed)[0], warnings
 
 
-def _check_classes(rig: Rig, counts: list[int], who: str) -> None:
+def _check_pupils(store: WindowStore) -> None:
+    for name, present in zip(store.rig.sensors, store.present.T, strict=True):
+        _check_classes(store.rig, store.labels[present], f"{name} shows")
+
+
+def _check_classes(rig: Rig, labels: Ints, who: str) -> None:
+    counts = np.bincount(labels[labels >= 0], minlength=len(rig.classes))
     pairs = zip(rig.classes, counts, strict=True)
     if rare := [name for name, count in pairs if count < _FEWEST_WINDOWS]:
         raise VedetteError(
@@ -66,7 +78,7 @@ def _check_classes(rig: Rig, counts: list[int], who: str) -> None:
 
 
 def _hold_out(store: WindowStore) -> None:
-    """Every fourth bag of a class validates. With fewer, the end of each class does."""
+    """Every fourth group of a class validates. With fewer, the end of each class does."""
     held = np.zeros(len(store.labels), bool)
     for label in range(len(store.rig.classes)):
         own = store.labels == label

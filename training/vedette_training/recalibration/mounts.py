@@ -14,7 +14,6 @@ from itertools import combinations
 
 import numpy as np
 from scipy.spatial.transform import Rotation
-from scipy.special import logsumexp
 
 from fusion_node.health.drift import Remoteness
 from fusion_node.hidden_space.classifiers import sensor_probabilities
@@ -78,7 +77,7 @@ class _Search:
         return np.nan_to_num(evidence) * (readings.status == OK)[..., None]
 
     def turned(self, name: str, rotation: Rotation) -> Floats:
-        if (key := (name, rotation.as_matrix().round(4).tobytes())) not in self.tried:
+        if (key := (name, rotation.as_quat().round(4).tobytes())) not in self.tried:
             table = self._tables[name]
             readings = table.read(self._readings, rotation, self.rows)
             self.tried[key] = self._evidence(readings)[:, table.index]
@@ -94,18 +93,19 @@ class _Search:
         )
 
     def costs(self, group: list[str], rotation: Rotation) -> Floats:
-        return -logsumexp(self.joint(group, rotation), 1)
+        return -np.log(np.exp(self.joint(group, rotation), dtype=float).sum(1) + 1e-300)
 
     def refine(self, group: list[str], start: Rotation) -> Rotation:
         def cost(rotation: Rotation) -> float:
             return self.costs(group, rotation).mean()
 
+        least = cost(start)
         for step in _STEPS:
             moves = Rotation.from_rotvec(step * np.vstack([np.eye(3), -np.eye(3)]), degrees=True)
             for _ in range(3):
-                if cost(best := min(moves * start, key=cost)) >= cost(start):
+                if cost(best := min(moves * start, key=cost)) >= least:
                     break
-                start = best
+                start, least = best, cost(best)
         return start
 
     def is_worse(self, group: list[str], one: Rotation, other: Rotation, by: float) -> bool:

@@ -20,8 +20,8 @@ _CHANGE_RATES = (0.3, 0.1, 0.03, 0.01, 0.003, 0.001)  # For each window.
 _SURE = 0.9
 
 
-def teach(model: FusionModel, recording: Recording) -> Ints:
-    """Each window's class, or UNKNOWN where the model is unsure of it."""
+def teach(model: FusionModel, recording: Recording) -> tuple[Ints, Floats]:
+    """Each window's class, or UNKNOWN where it is unsure, and its own probabilities."""
     rig = model.rig
     verdicts = Decider(model.with_settings(scene_memory=0.0)).weigh(recording.readings)
     # Overlapping windows repeat their evidence.
@@ -32,7 +32,8 @@ def teach(model: FusionModel, recording: Recording) -> Ints:
     ahead = _forward(evidence[::-1], np.roll(fresh, -1)[::-1], rate)[0][::-1]
     beliefs = _forward(evidence, fresh, rate)[0] * evidence * ahead
     sure = beliefs.max(1) > _SURE * beliefs.sum(1)
-    return np.where(sure & (verdicts.labels != UNKNOWN), beliefs.argmax(1), UNKNOWN)
+    labels = np.where(sure & (verdicts.labels != UNKNOWN), beliefs.argmax(1), UNKNOWN)
+    return labels, verdicts.probabilities
 
 
 def _forward(evidence: Floats, fresh: Bools, rate: float) -> tuple[Floats, float]:
@@ -48,10 +49,11 @@ def _forward(evidence: Floats, fresh: Bools, rate: float) -> tuple[Floats, float
 
 def label_rows(
     model: FusionModel, recording: Recording, labels: Ints, bags: Sequence[Path]
-) -> list[LabelRow]:
-    """A training row for each run of windows of one class."""
+) -> tuple[list[LabelRow], list[slice]]:
+    """A training row for each run of one class, with its number as its group, and its windows."""
     changes = np.flatnonzero(recording.readings.fresh[1:] | (np.diff(labels) != 0)) + 1
     rows: list[LabelRow] = []
+    spans = []
     for first, last in pairwise([0, *changes, len(labels)]):
         if labels[first] == UNKNOWN:
             continue
@@ -60,5 +62,6 @@ def label_rows(
         start = max(float(recording.ends[first]) - model.rig.window - 1e-3, after)
         if end - start >= model.rig.window:
             name = model.rig.classes[labels[first]]
-            rows.append(LabelRow(bag, start, end, name, str(bag), "train"))
-    return rows
+            rows.append(LabelRow(bag, start, end, name, str(len(rows)), "train"))
+            spans.append(slice(first, last))
+    return rows, spans

@@ -96,7 +96,7 @@ def with_feature_vote(network: FusionNetwork, store: WindowStore, sensor: int) -
             labels = np.concatenate([one.labels for one in seen])
             classifier.weight.data, classifier.bias.data = (
                 torch.from_numpy(weight * part).float()
-                for part in _regress(features, shares, labels, classes)
+                for part in regress(features, shares, labels, classes)
             )
 
         fit(train)
@@ -141,7 +141,7 @@ def _sample(store: WindowStore, sensor: int, name: str) -> Ints:
     return np.concatenate([evenly(own, _MOST_WINDOWS // classes) for own in by_class])
 
 
-def _regress(features: Floats, shares: Floats, labels: Ints, classes: int) -> tuple[Floats, Floats]:
+def regress(features: Floats, shares: Floats, labels: Ints, classes: int) -> tuple[Floats, Floats]:
     """Logistic regression's weights (classes, n) and biases, with the standardisation folded in.
 
     Each column is standardised to the deviation in `shares`, which may be zero.

@@ -7,7 +7,6 @@ other bags alone, so it cannot simply repeat the mistake.
 
 import numpy as np
 import torch
-from torch.nn.functional import adaptive_avg_pool2d
 
 from fusion_node.hidden_space.classifiers import softmax
 from vedette_core.arrays import Floats, Ints
@@ -19,7 +18,6 @@ from vedette_training.fusion.networks.features import split
 _FOLDS, _ROUNDS = 8, 2
 _MOST_WINDOWS = 6000
 _LEAST_REPORT, _SURE = 0.02, 0.7
-_PICTURE = (8, 8)
 
 
 def second_opinion(store: WindowStore, taught: Floats, units: Ints) -> Ints:
@@ -57,7 +55,7 @@ def second_opinion(store: WindowStore, taught: Floats, units: Ints) -> Ints:
 
 @torch.no_grad()
 def _features(store: WindowStore, rows: Ints) -> Floats:
-    """What the generators would compute before any training, and a coarse picture."""
+    """What the generators would compute before any training. Pixels would tell the place."""
     by_sensor = []
     for view, values, layout in zip(
         make_views(store.signals()), store.values, store.layouts, strict=True
@@ -65,12 +63,6 @@ def _features(store: WindowStore, rows: Ints) -> Floats:
         parts = []
         for batch in np.array_split(rows, -(-len(rows) // 128)):
             signals, features = split(torch.from_numpy(values[batch]), layout)
-            own = [*view(signals)[1:], features]
-            if layout.is_picture:
-                own += [
-                    adaptive_avg_pool2d(one, _PICTURE).flatten(1)
-                    for one in torch.std_mean(signals, 1, correction=0)
-                ]
-            parts.append(torch.cat(own, 1))
+            parts.append(torch.cat([*view(signals)[1:], features], 1))
         by_sensor.append(torch.cat(parts))
     return torch.cat(by_sensor, 1).nan_to_num(0, 0, 0).numpy()

@@ -8,7 +8,7 @@ import pytest
 from fusion_node.calibration import MOST_DOC
 from fusion_node.model import FORMAT, FusionModel
 from fusion_node.offline.pipeline import Pipeline
-from support import toy
+from support import pump, toy
 
 FIXTURES = Path(__file__).parent / "stored_models"
 
@@ -49,6 +49,14 @@ def test_all_noise_is_unknown(model):
     decision = last_decision(model, 2, change=change)
     assert (decision.label, decision.reason) == (None, "no_sensor")
     assert {health.state for health in decision.sensors.values()} == {"damaged"}
+
+
+def test_a_stored_model_with_no_classes_still_names_the_sensor_at_fault():
+    model, signals = FusionModel.load(FIXTURES / "health"), pump.signals(1, 10)
+    signals["current"] += 1.5
+    *_, (_, decision) = Pipeline(model, model.rig).decisions(pump.messages(signals))
+    assert (decision.label, decision.probabilities) == (None, {})
+    assert [name for name, one in decision.sensors.items() if one.state != "ok"] == ["current"]
 
 
 def test_a_stored_model_can_be_saved_in_the_newest_format(model, tmp_path):

@@ -3,11 +3,12 @@
 import glob
 import re
 import shlex
+import signal
 from pathlib import Path
 
 import pytest
 
-from support.live import until
+from support.live import assert_ends_cleanly, until
 from support.recordings import unpack_borealtc
 from vedette_core.datasets.labels import load_labels
 from vedette_core.resources import CONFIG
@@ -15,13 +16,13 @@ from vedette_core.resources import CONFIG
 pytest.importorskip("torch")
 
 TUTORIAL = (Path(__file__).parents[2] / "docs/tutorial.md").read_text(encoding="utf-8")
-SHORTENED = {"train": ["--epochs", "3"], "watch": ["--duration", "6"]}
+SHORTENED = {"tutorial/model": ["--epochs", "3"], "watch": ["--duration", "6"]}
 LIVE_VERBS = ("doctor", "watch", "record")
 
 
 def arguments_of(line):
     words = [name for word in shlex.split(line)[1:] for name in sorted(glob.glob(word)) or [word]]  # noqa: PTH207
-    return words + SHORTENED.get(words[0], [])
+    return words + SHORTENED.get(words[-1], [])
 
 
 def edit_rig(lines):
@@ -38,7 +39,7 @@ def test_the_tutorial(data_dir, vedette, graph, tmp_path, monkeypatch):
     Path("build/BorealTC/data").mkdir(parents=True)
     unpack_borealtc(data_dir, tmp_path / "csv", "00|02|03").rename("build/BorealTC/data/borealtc")
 
-    printed = {}
+    printed, running = {}, None
     for language, block in re.findall(r"```(\w+)\n(.*?)```", TUTORIAL, re.DOTALL):
         if language == "yaml":
             edit_rig(block.splitlines())
@@ -47,6 +48,8 @@ def test_the_tutorial(data_dir, vedette, graph, tmp_path, monkeypatch):
         for line in re.findall(r"(?m)^vedette .*", block):
             arguments = arguments_of(line)
             if (verb := arguments[0]) == "run":
+                if running:
+                    assert_ends_cleanly(running, signal.SIGINT)
                 running = graph.vedette(*arguments)
                 graph.status("/bag_player", text="playing")
             elif verb in LIVE_VERBS:
@@ -60,6 +63,8 @@ def test_the_tutorial(data_dir, vedette, graph, tmp_path, monkeypatch):
 
     assert running.poll() is None
     assert "imu_gyro" in printed["watch"]
+    assert "of 4 sensors work" in printed["watch"]
+    assert Path("tutorial/faults/report.html").exists()
     assert Path("tutorial/report/report.html").exists()
     assert len(Path("tutorial/snow.csv").read_text().splitlines()) > 40
     (recorded,) = load_labels(Path("tutorial/recordings/labels.csv"), ["flooring"])

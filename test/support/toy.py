@@ -34,10 +34,10 @@ def messages(label, seed, seconds=20, change=lambda topic, second, values: value
                 wave = np.sin(2 * np.pi * (2 + 2 * label) * second)
                 values = random.normal([wave, 5 + label], 0.2)
             if (values := change(topic, second, values)) is not None:
-                yield topic, time, _message(topic, time, values)
+                yield topic, time, message(topic, time, values)
 
 
-def _message(topic, time, values):
+def message(topic, time, values):
     if topic != "/camera":
         return new_message(ARRAY, data=np.asarray(values, np.float32))
     pixels = values.clip(0, 255).astype(np.uint8)
@@ -49,8 +49,8 @@ def _message(topic, time, values):
 
 def write_bag(path, stream):
     with BagWriter(path) as bag:
-        for topic, time, message in stream:
-            bag.write(topic, IMAGE if topic == "/camera" else ARRAY, time, message)
+        for topic, time, one in stream:
+            bag.write(topic, IMAGE if topic == "/camera" else ARRAY, time, one)
     return path
 
 

@@ -61,7 +61,7 @@ def as_labels_file(values: object) -> Path:
     if len(paths) != 1 or paths[0].is_dir() or paths[0].suffix.lower() in _BAGS:
         raise VedetteError(
             "a rig with `classes` takes one labels file, which names the bags; give that, or "
-            "train a rig with no `classes` on the bags for health alone"
+            "remove `classes` and train on the bags for health alone"
         )
     return paths[0]
 

@@ -9,6 +9,8 @@ from fusion_node.model import FusionModel
 from vedette.arguments import (
     Progress,
     StrPath,
+    as_bags,
+    as_labels_file,
     as_list,
     as_path,
     check_choice,
@@ -24,14 +26,14 @@ from vedette_core.errors import VedetteError
 from vedette_tools.evaluation.baselines import trained
 from vedette_tools.evaluation.baselines.methods import Methods
 from vedette_tools.evaluation.outcome import VEDETTE
-from vedette_tools.evaluation.report import contents
+from vedette_tools.evaluation.report import contents, health
 from vedette_tools.evaluation.study import Study, rows_by_bag
 from vedette_tools.evaluation.trials import conditions
 
 
 def evaluate(
     model: StrPath | FusionModel,
-    labels: StrPath,
+    labels: StrPath | Iterable[StrPath],
     out: StrPath | None = None,
     *,
     split: str = "test",
@@ -51,11 +53,13 @@ def evaluate(
     The folder `out` gets report.html and report.json. The options are the command's. `jobs` is
     the number of processes, or None for one for each core. `progress` counts bags, `announce` is
     told of the baselines being trained, and `warn` is given the report's notes.
+
+    For a model with no classes, `labels` is a bag or several, in which the sensors work.
     """
     check_choice("split", split, ("test", "validation", "train", "all"))
     check_counts(0, seed=seed)
     check_counts(1, jobs=jobs)
-    folder, labels = optional_path("out", out), as_path("labels", labels)
+    folder = optional_path("out", out)
     if folder:
         contents.check_destination(folder)
     elif train_baselines:
@@ -67,11 +71,25 @@ def evaluate(
             f"{rig} has another hop or fewer sensors than the model; restore them, or evaluate "
             "the model that `vedette calibrate --rig` makes for it"
         )
-    rows = load_labels(labels, wired.classes)
     kinds = as_list(faults) or (conditions.QUICK_FAULTS if quick else conditions.EVERY_FAULT)
     trials = conditions.plan_trials(wired, kinds, most_subsets=3 if quick else 6, seed=seed)
-    by_bag = rows_by_bag(rows, split, labels)
     name = Path(ours.id if isinstance(model, FusionModel) else model)
+    if not wired.classes:
+        if as_list(baselines) or train_baselines or split != "test":
+            raise VedetteError(
+                "a model with no classes takes no split or baselines; leave them out"
+            )
+        bags = as_bags(labels)
+        report = health.evaluate(
+            ours, name, wired, bags, trials, seed=seed, jobs=jobs, progress=progress
+        )
+        if folder:
+            contents.write_report(report, folder, health.render_page)
+        warn_of(warn, *report["notes"])
+        return report
+    labels = as_labels_file(labels)
+    rows = load_labels(labels, wired.classes)
+    by_bag = rows_by_bag(rows, split, labels)
     study = Study(name, labels, split, wired, by_bag, trials, seed)
     folders = trained.find_models([as_path("baselines", one) for one in as_list(baselines)])
     models = {VEDETTE: ours} | trained.load_baselines(folders, ours)

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 
@@ -83,6 +84,62 @@ def test_of_a_lone_pair_that_disagrees_neither_is_blamed(model):
     assert reasons.count(REASONS[Cause.DISPUTED]) > len(reasons) / 2
 
 
+def test_a_sensor_that_rests_at_times_is_blamed_if_it_rests_while_its_peer_works(tmp_path):
+    def pair(seed, seconds):
+        signals = {name: pump.signals(seed, seconds)[name] for name in ("flow", "pressure")}
+        idle = np.arange(pump.RATE * seconds) % 360 >= 240
+        signals["flow"][idle] = 10
+        signals["pressure"][idle] = pump.signals(seed, seconds, speed=0)["pressure"][idle]
+        return signals
+
+    model, later = train(tmp_path, pair(0, 240)), pair(1, 60)
+    later["flow"][360:] = 10
+    decisions = decide(model, later)
+    assert not damaged(during(decisions, 2, 35), "flow")
+    assert damaged(during(decisions, 45, 60), "flow") > 0.9
+    assert not damaged(decisions, "pressure")
+
+
+def test_nightfall_and_passers_by_are_no_fault_of_a_camera_but_a_cover_or_a_turn_is(tmp_path):
+    random = np.random.default_rng(0)
+    view = cv2.resize(random.uniform(30, 220, (6, 8)), (96, 72), interpolation=cv2.INTER_NEAREST)
+
+    def film(picture, frames=20):
+        for step in range(1, frames + 1):
+            time = toy.START + step * 250_000_000
+            yield "/camera", time, toy.message("/camera", time, random.normal(picture, 2))
+
+    rig = tmp_path / "rig.yaml"
+    rig.write_text(f"sensors: {{camera: {{topic: camera, type: {toy.IMAGE}, rate: 4}}}}")
+    bag = toy.write_bag(tmp_path / "day.mcap", film(view, 280))
+    model = api.train(rig, bag, tmp_path / "model")
+    visited = view.copy()
+    visited[20:65, 40:60] = 10
+    for picture, cause in [
+        (view * 0.1, Cause.NONE),
+        (visited, Cause.NONE),
+        (view * 0 + 12, Cause.OBSCURED),
+        (np.roll(view, 30, 1), Cause.MOVED),
+    ]:
+        *_, (_, decision) = Pipeline(model, model.rig).decisions(film(picture))
+        assert decision.sensors["camera"].reason == REASONS[cause]
+
+
+def test_evaluate_takes_bags_and_replaces_its_own_report(model, vedette, tmp_path):
+    model.save(tmp_path / "model")
+    bags = [
+        toy.write_bag(tmp_path / f"{at}.mcap", pump.messages(pump.signals(at, 40))) for at in (5, 6)
+    ]
+    for fault in ("stuck", "gain"):
+        options = ("--out", tmp_path / "report", "--fault", fault, "--jobs", 1)
+        code, printed, error = vedette("evaluate", tmp_path / "model", *bags, *options)
+        assert code == 0, error
+        assert "Severe faults flagged: 100.0%" in printed
+    report = json.loads((tmp_path / "report/report.json").read_text())
+    assert (report["severe"]["peers_blamed"], report["healthy"]["false_failures"]) == (0, 0)
+    assert "gain=5" in (tmp_path / "report/report.html").read_text()
+
+
 def test_a_higher_load_that_every_sensor_agrees_on_is_a_new_scene(model):
     decisions = during(decide(model, pump.signals(3, 40, speed=1.6)), 2, 40)
     assert any(one.reason == "unfamiliar" for one in decisions)
@@ -159,7 +216,7 @@ def test_every_kind_of_sensor_trains_from_inspects_rig_with_no_torch(vedette, tm
 
 
 def test_mistakes_name_the_remedy(vedette, toy_data, tmp_path):
-    rig, bag = pump.write(tmp_path, pump.signals(0, 8))
+    rig, bag = pump.write(tmp_path, pump.signals(0, 5))
     out = ("--out", tmp_path / "model")
     assert "record a few minutes" in vedette("train", rig, bag, *out).err
     assert "name its classes" in vedette("train", rig, toy_data[1], *out).err

@@ -12,11 +12,17 @@ from fusion_node.hidden_space.statistics import Statistic, WindowStatistics
 from fusion_node.model import FusionModel
 from vedette_core.arrays import Bools, Floats, Ints
 from vedette_core.errors import VedetteError
-from vedette_training.health.limits import flat_limits, residual_limits, shows_flatness
+from vedette_training.health.limits import (
+    flat_limits,
+    residual_limits,
+    shows_flatness,
+    unseen_range,
+)
 from vedette_training.health.predictors import MOST_CLUSTERS, cluster, regress
 from vedette_training.health.stretches import far_from_bulk, faulty_stretches
 
-FEWEST_WINDOWS = 30
+FEWEST_WINDOWS = 15
+_FEWEST_FOR_PEERS = 60
 _FLOOR = 0.1  # Of a size's usual low value, so that the logarithm of 0 is not far below it.
 # However steady training was, a smaller change is no fault. Sizes are in natural logarithms.
 _LEAST_CHANGE = {
@@ -84,9 +90,10 @@ def fit_norms(model: FusionModel, readings: Readings, seed: int) -> tuple[Norms,
     weights, offsets = np.zeros((count, count, size, size)), np.zeros((count, count, size))
     limits = np.full((2, count, count + 1, size), np.inf)
     ranges, flat = np.zeros((2, count, size)), np.full(kinds.shape, np.inf)
+    errors = np.zeros(limits.shape[1:])
 
-    def limits_of(at: int, residuals: Floats, rows: Bools) -> Floats:
-        found = residual_limits(residuals, readings.fresh[rows], lasting_memory(rig))
+    def limits_of(at: int, residuals: Floats, rows: Bools, usual: Floats | None = None) -> Floats:
+        found = residual_limits(residuals, readings.fresh[rows], lasting_memory(rig), usual)
         return np.maximum(found, np.maximum(sensors[at].least, 1e-3))
 
     # A camera's statistics follow the light and the view, so they predict nothing.
@@ -102,20 +109,21 @@ def fit_norms(model: FusionModel, readings: Readings, seed: int) -> tuple[Norms,
                 points, points, from_others=True
             )
             limits[:, at, at] = limits_of(at, residuals, rows)
+        limits[:, at, [at, -1]] += unseen_range(points) * (kinds[at] == Statistic.LEVEL)
         flat[at, telling[at]] = flat_limits(runs[rows, at], rig, name, layout)[telling[at]]
     for at, peer in permutations(np.flatnonzero(regressed).tolist(), 2):
         rows = usable[:, at] & usable[:, peer]
-        if rows.sum() >= FEWEST_WINDOWS:
+        if rows.sum() >= _FEWEST_FOR_PEERS:
             fit = regress(sensors[peer].points[rows], sensors[at].points[rows])
             weights[at, peer], offsets[at, peer] = fit.weights, fit.offsets
             if fit.useful.any():
-                limits[:, at, peer] = np.where(
-                    fit.useful, limits_of(at, fit.residuals, rows), np.inf
-                )
+                errors[at, peer] = np.abs(fit.residuals).mean(0)
+                both = limits_of(at, fit.residuals, rows, errors[at, peer])
+                limits[:, at, peer] = np.where(fit.useful, both, np.inf)
     floor, mean, scale = np.stack([(one.floor, one.mean, one.scale) for one in sensors], 1)
     norms = Norms(
         *(kinds, floor, mean, scale, ranges[0], ranges[1]),
-        *(centres, weights, offsets, limits[0], limits[1], flat),
+        *(centres, weights, offsets, limits[0], limits[1], errors, flat),
     )
     return norms, present & ~usable
 

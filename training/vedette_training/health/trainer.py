@@ -23,6 +23,7 @@ from vedette_training.health.fitting import fit_norms
 from vedette_training.health.recordings import Recordings, read_recordings
 
 Progress = Callable[[int, int], object]
+_BRIEF = 60  # Seconds.
 
 
 def _quiet(done: int, total: int) -> None:
@@ -85,6 +86,8 @@ def fit(model: FusionModel, recordings: Recordings, seed: int = 0) -> FusionMode
             "seconds_left_out": float(faulty[:, at].sum() * model.rig.hop),
             "peers": list(compress(names, related[at])),
         }
+    if (longest := used.sum(0).max() * model.rig.hop) < _BRIEF:
+        notes.append(f"{longest:.0f} s show little of what is healthy; record a few minutes")
     usual = (np.median(own[rows]) for own, rows in zip(readings.coverage.T, used.T, strict=True))
     model = model.with_sensor_settings({"usual_coverage": float(one)} for one in usual)
     record = {"seed": seed, "bags": recordings.fingerprints, "sensors": sensors, "notes": notes}

@@ -25,7 +25,9 @@ def only_sensors(model: FusionModel, names: Sequence[str]) -> FusionModel:
     kept = [list(model.rig.sensors).index(name) for name in names]
     size = max(sensor.signature_size for sensor in sensors.values())
     arrays = {key: values[kept, ..., :size] for key, values in model.arrays.items()}
-    arrays |= {key: arrays[key][:, [*kept, -1]] for key in ("limits", "lasting_limits")}
+    arrays |= {
+        key: arrays[key][:, [*kept, -1]] for key in ("limits", "lasting_limits", "usual_errors")
+    }
     arrays |= {"weights": arrays["weights"][:, kept, :size], "offsets": arrays["offsets"][:, kept]}
     wiring = {name: model.rig.sensors[name] for name in names}
     rig = model.rig.model_copy(update={"sensors": wiring})
@@ -60,7 +62,8 @@ def with_wider_norms(model: FusionModel, readings: Readings, healthy: Bools) -> 
     for at, source in np.argwhere(np.isfinite(old.limits).any(2)):
         if (rows := healthy[:, at] & sources[:, source]).any():
             seen = held_out[at] if source == len(own) else residuals[rows, at, source]
-            needed = residual_limits(seen, readings.fresh[rows], memory)
+            usual = None if source in (at, len(own)) else old.usual_errors[at, source]
+            needed = residual_limits(seen, readings.fresh[rows], memory, usual)
             limits[:, at, source] = np.maximum(limits[:, at, source], needed)
     return replace(model, arrays=asdict(replace(norms, limits=limits[0], lasting_limits=limits[1])))
 

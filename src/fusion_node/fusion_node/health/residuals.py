@@ -22,6 +22,8 @@ class Norms:
     `weights` is (sensors, sources, source's statistics, statistics), `offsets` has no third axis,
     and `centres` is (sensors, clusters, statistics). The `limits` and `lasting_limits` are
     (sensors, sources + 1, statistics), with the clusters last, and infinite for what is untested.
+    `usual_errors`, shaped alike, are the mean sizes of the residuals from peers, and else 0.
+    `flat_limits` are in seconds.
     """
 
     kinds: Ints
@@ -35,6 +37,7 @@ class Norms:
     offsets: Floats
     limits: Floats
     lasting_limits: Floats
+    usual_errors: Floats
     flat_limits: Floats
 
     @classmethod

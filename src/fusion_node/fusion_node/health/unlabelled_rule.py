@@ -6,12 +6,14 @@ For sensor i with standardised statistics x_i, there is a residual for each sour
     r = x_i - W_ii x_i          each statistic from the sensor's others; W_ii has no diagonal
     r = x_i - W_ij x_j          from peer j, for the statistics that j predicted in training
     m <- a m + (1 - a) r        what lasts of each, which shows a shift that noise would hide
+    m <- a m + (1 - a) (|r| - e)    for a peer instead, where e is the usual size: a wrong signal
+                                errs both ways
     score = max(|r| / L, |m| / M), over the statistics
 
 The limits L and M come from blocks of time that were held out of the fit. A sensor is damaged if
 its own score s passes 1, or it stays flat for longer than in training; damage = s^6 / (1 + s^6).
 Two sensors that are otherwise sound conflict if either's score from the other passes 1. One is
-blamed only if it has more conflicts than each of its opponents, so of a lone pair neither is.
+blamed only if it has more conflicts than each of its opponents, or as many while it alone is flat.
 Sensors that leave their ranges together, as they predict of each other, have met a new scene.
 Arrays are (windows, sensors, ...).
 """
@@ -57,7 +59,7 @@ class UnlabelledRule:
 
     def __init__(self, model: FusionModel) -> None:
         self._norms = norms = Norms.of(model.arrays)
-        self._memory = lasting_memory(model.rig)
+        self._hop, self._memory = model.rig.hop, lasting_memory(model.rig)
         self._lasting, self._flat = FadingSum(self._memory), FlatRuns(norms.kinds)
         self._causes = np.array([_CAUSES[kind] for kind in Statistic])[norms.kinds]
         self._is_pattern = norms.kinds == Statistic.PATTERN
@@ -72,7 +74,7 @@ class UnlabelledRule:
         """Each sensor's health, from its statistics. There are no reports to weigh."""
         norms, present = self._norms, readings.status == OK
         runs = self._flat.follow(readings.signature, present, readings.fresh)
-        flat = (runs > norms.flat_limits).any(2)
+        flat = (runs * self._hop > norms.flat_limits).any(2)
         residuals = self.residuals(readings.signature)
         ratios = residuals / norms.limits
         plain = flat | (self._own(self._scores(ratios)[0]) > _PLAIN_FAULT)
@@ -88,11 +90,12 @@ class UnlabelledRule:
         moved = (own > 0.5) & np.isin(cause, (Cause.DRIFT, Cause.GAIN, Cause.UNFAMILIAR))
         scene = (own > 1) & moved & self._explained(np.abs(ratios), moved)
         discord *= _pairs(present & (own <= 1))
-        conflicts = (discord > 1).sum(2)
-        blamed = conflicts > ((discord > 1) * conflicts[:, None]).max(2)
+        still = (runs > 0) | (norms.kinds != Statistic.SPREAD)
+        rank = (discord > 1).sum(2) + still.all(2) / 2
+        blamed = (rank >= 1) & (rank > ((discord > 1) * rank[:, None]).max(2))
         disputed = ((discord > 1) & ~blamed[:, None]).any(2)
 
-        score = np.where(blamed, discord.max(2), np.where(scene, 1, own))
+        score = np.where(blamed, discord.max(2), np.where(scene | disputed, 1, own))
         damage = sigmoid(_SHARPNESS * np.log(score + 1e-9))
         cause = np.select(
             [scene, own > 1, blamed, disputed, readings.coverage < self._lossy_below],
@@ -120,10 +123,12 @@ class UnlabelledRule:
 
     def _follow(self, residuals: Floats, usable: Bools, fresh: Bools) -> Floats:
         """What lasts of the residuals, in lasting limits."""
-        steps = (residuals / self._norms.lasting_limits).clip(-_MOST_STEP, _MOST_STEP)
+        is_own = self._is_own[..., None]
+        steps = np.where(is_own, residuals, np.abs(residuals) - self._norms.usual_errors)
+        steps = (steps / self._norms.lasting_limits).clip(-_MOST_STEP, _MOST_STEP)
         steps *= np.concatenate([_pairs(usable), usable[..., None]], 2)[..., None]
         sums = self._lasting.follow((1 - self._memory) * steps.reshape(len(steps), -1), fresh)
-        return sums.reshape(steps.shape)
+        return np.maximum(sums.reshape(steps.shape), np.where(is_own, -np.inf, 0))
 
     def _scores(self, ratios: Floats) -> tuple[Floats, Ints]:
         """For each sensor and source, the worst of the ratios to their limits, and its cause."""

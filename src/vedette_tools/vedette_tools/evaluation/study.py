@@ -66,11 +66,16 @@ def rows_by_bag(rows: Iterable[LabelRow], split: str, path: Path) -> dict[Path, 
     return by_bag
 
 
+def count_jobs(jobs: int | None) -> int:
+    """The processes asked for, or by default one for each core."""
+    return jobs or min(joblib.cpu_count(), _MOST_JOBS)
+
+
 def run_study(study: Study, methods: Methods, jobs: int | None) -> Iterator[Result]:
     """In the order of the bags, and the same for any number of processes."""
     paths = list(study.by_bag)
     tasks = [paths[at : at + _BAGS_IN_A_TASK] for at in range(0, len(paths), _BAGS_IN_A_TASK)]
-    jobs = jobs or min(joblib.cpu_count(), _MOST_JOBS)
+    jobs = count_jobs(jobs)
     with closing(map_in_workers(partial(_run_bags, study, methods), tasks, jobs)) as answers:
         for results in answers:
             yield from results

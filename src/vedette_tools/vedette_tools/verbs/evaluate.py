@@ -23,7 +23,13 @@ class Split(str, Enum):
 @app.command()
 def evaluate(
     model: Annotated[Path, typer.Argument(help="The model folder.")],
-    labels: Annotated[Path, typer.Argument(help="The labels file, which names the bags.")],
+    data: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="LABELS | BAG...",
+            help="The labels file, or bags in which the sensors work if the model has no classes.",
+        ),
+    ],
     out: Annotated[Path, typer.Option(help="The folder for report.html and report.json.")],
     split: Annotated[
         Split, typer.Option(help="Choose settings on validation, and keep test for the end.")
@@ -57,13 +63,13 @@ def evaluate(
 ) -> None:
     """Report events found, missed and false, the cost of faults, and what to record next."""
     from vedette import evaluating
-    from vedette_tools.evaluation.report.terminal import print_report
+    from vedette_tools.evaluation.report import health, terminal
     from vedette_tools.verbs.progress import progress_bar
 
     with progress_bar("Replaying with faults") as progress:
         report = evaluating.evaluate(
             model,
-            labels,
+            data,
             out,
             split=split.value,
             faults=fault or (),
@@ -77,5 +83,5 @@ def evaluate(
             announce=lambda text: typer.echo(text, err=True),
             warn=lambda note: None,  # The report shows its notes.
         )
-    print_report(report)
+    (terminal if report["classes"] else health).print_report(report)
     print(f"Wrote {out / 'report.html'} and {out / 'report.json'}.")

@@ -104,15 +104,17 @@ def check_destination(folder: Path) -> None:
     check_replaceable(
         folder / "report.json",
         kind,
-        lambda file: json.loads(file.read_bytes()).keys() >= {"format", "healthy", "half_broken"},
+        lambda file: json.loads(file.read_bytes()).keys() >= {"format", "healthy", "detection"},
     )
     check_replaceable(
         folder / "report.html", kind, lambda file: b"<title>Vedette evaluation" in file.read_bytes()
     )
 
 
-def write_report(report: Mapping[str, Any], folder: Path) -> None:
+def write_report(
+    report: Mapping[str, Any], folder: Path, render: Callable[[Any], str] = render_page
+) -> None:
     with atomic_path(folder) as draft:
         draft.mkdir()
         (draft / "report.json").write_text(json.dumps(report, indent=1, allow_nan=False) + "\n")
-        (draft / "report.html").write_text(render_page(report), "utf-8", "replace")
+        (draft / "report.html").write_text(render(report), "utf-8", "replace")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from vedette_core.faults import KINDS
 from vedette_tools.evaluation.outcome import LIKELIEST, NOT_BASELINES, VEDETTE
@@ -24,6 +24,18 @@ def best_baseline(scores: Mapping[str, Any]) -> str:
     return max(baselines, key=lambda method: scores[method]["accuracy"])
 
 
+def load_template(name: str) -> Template:
+    environment = Environment(
+        loader=PackageLoader("vedette_tools.evaluation.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": percent, "tenths": tenths, "best_baseline": best_baseline}
+    return environment.get_template(name)
+
+
 def render_page(report: Mapping[str, Any]) -> str:
     with charts.chart_style():
         figures = {
@@ -33,16 +45,7 @@ def render_page(report: Mapping[str, Any]) -> str:
             "curves": charts.curves_chart(report),
         }
         images = {name: figure and charts.data_url(figure) for name, figure in figures.items()}
-    environment = Environment(
-        loader=PackageLoader("vedette_tools.evaluation.report", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"percent": percent, "tenths": tenths, "best_baseline": best_baseline}
-    template = environment.get_template("report.html.j2")
-    return template.render(
+    return load_template("report.html.j2").render(
         report,
         event_headlines=list(event_headlines(report)),
         fault_headlines=list(fault_headlines(report)),

@@ -101,14 +101,15 @@ def check_destination(folder: Path) -> None:
     if folder.is_file():
         raise VedetteError(f"{folder} is a file; give a folder for the report")
     kind = "an earlier report of evaluate"
-    check_replaceable(
-        folder / "report.json",
-        kind,
-        lambda file: json.loads(file.read_bytes()).keys() >= {"format", "healthy", "detection"},
-    )
+    check_replaceable(folder / "report.json", kind, _is_report)
     check_replaceable(
         folder / "report.html", kind, lambda file: b"<title>Vedette evaluation" in file.read_bytes()
     )
+
+
+def _is_report(file: Path) -> bool:
+    keys = json.loads(file.read_bytes()).keys()
+    return bool(keys >= {"format", "healthy"} and keys & {"half_broken", "severe"})
 
 
 def write_report(

@@ -28,7 +28,7 @@ from vedette_core.errors import VedetteError
 from vedette_training.recalibration.calibrator import refit
 from vedette_training.recalibration.recording import Recording, Turntable, read_bags
 
-TURNS = {"none": [0, 0, 0], "x": [90, 0, 0], "y": [0, 90, 0], "z": [0, 0, 90], "-y": [0, -90, 0]}
+TURNS = {"none": [0, 0, 0], "x": [90, 0, 0], "y": [0, 90, 0], "z": [0, 0, 90]}
 FAULTS: dict[str, Callable[[Floats], Floats]] = {
     "noise": lambda x: np.random.default_rng(0).normal(x, np.sqrt(np.square(x).mean())),
     "stuck": lambda x: 0 * x + x[len(x) // 2, :, :1],
@@ -59,14 +59,12 @@ def turned(recording: Recording, rotations: dict[str, Rotation]) -> Recording:
     return replace(recording, readings=readings, mounted=mounted)
 
 
-def score(model: FusionModel, sets: list[Labelled]) -> list[float]:
+def score(model: FusionModel, labelled: Labelled) -> list[float]:
     """Accuracy, and the share of the sensors' windows that are called damaged, in %."""
-    right, alarms = [], []
-    for recording, labels in sets:
-        verdicts = Decider(model).weigh(recording.readings)
-        right += (verdicts.labels == labels)[labels >= 0].tolist()
-        alarms += (verdicts.states == DAMAGED)[recording.readings.status == OK].tolist()
-    return [100 * np.mean(right), 100 * np.mean(alarms)]
+    readings, labels = labelled[0].readings, labelled[1]
+    verdicts = Decider(model).weigh(readings)
+    right, alarms = verdicts.labels == labels, verdicts.states == DAMAGED
+    return [100 * right[labels >= 0].mean(), 100 * alarms[readings.status == OK].mean()]
 
 
 def drifts(model: FusionModel, readings: Readings) -> bool:
@@ -91,9 +89,10 @@ def stored_turn(model: FusionModel, name: str) -> Rotation:
 def turns(sets: list[Labelled], axis: str) -> None:
     rotation, names = Rotation.from_rotvec(TURNS[axis], degrees=True), list(sets[0][0].mounted)
     moved = [(turned(one, dict.fromkeys(names, rotation)), labels) for one, labels in sets]
+    uncalibrated = [[score(MODEL, one) for one in own] for own in (sets, moved)]
     figures, refused, turned_back, still_drifts = [], 0, 0, 0
     for at, (recording, _) in enumerate(moved):
-        others, as_recorded = moved[:at] + moved[at + 1 :], sets[:at] + sets[at + 1 :]
+        others = moved[:at] + moved[at + 1 :]
         try:
             model = refit(MODEL, recording)[0].model
         except VedetteError:
@@ -103,7 +102,8 @@ def turns(sets: list[Labelled], axis: str) -> None:
         mended = [(turned(one, found), labels) for one, labels in others]
         turned_back += len(found)
         still_drifts += drifts(model, mended[at % len(mended)][0].readings)
-        figures.append([score(MODEL, as_recorded), score(MODEL, others), score(model, mended)])
+        before = [np.delete(scores, at, 0).mean(0) for scores in uncalibrated]
+        figures.append([*before, np.mean([score(model, one) for one in mended], 0)])
     accuracy, alarms = np.transpose(figures, (2, 1, 0))
     print(
         f"{axis:>4}: accuracy {accuracy.mean(1).round(1)} as recorded, turned and calibrated, "

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from fusion_node import records
 from fusion_node.decision.events import EventTracker
+from fusion_node.health.drift import drift_warning
 from fusion_node.model import FusionModel
 from fusion_node.windowing.timing import Timing
 from vedette import samples
@@ -61,6 +62,7 @@ class Feed:
         self._in_order, self._finished = True, False
         self._now = self._newest = -1
         self._warned: set[str] = set()
+        self._drifted: set[str] = set()
         warn_of(warn, *loaded.event_warnings(self._rig))
 
     def push(
@@ -164,6 +166,9 @@ class Feed:
                     f"samples of {name!r} were late or dropped; check its stamps and its rate, and "
                     "push every sensor's samples before advancing past them"
                 )
+        for name in sorted(self._stages.drift.ever_drifted - self._drifted):
+            self._drifted.add(name)
+            self._warn(drift_warning(name))
         return [Decision.of(one, events=self._events.update(one)) for one in decisions]
 
     def _check_open(self) -> None:

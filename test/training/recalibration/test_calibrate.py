@@ -156,7 +156,11 @@ def test_drift_is_reported_until_the_model_is_calibrated(trained, record, calibr
     assert drifted(model, turned(unseen())) == {"imu"}
     warnings, bag = [], record(turned(unseen()))
     list(api.Replay(model, warn=warnings.append).decisions(bag))
-    assert [text.split()[0] for text in warnings if "vedette calibrate" in text] == ["imu"]
+    feed = api.Feed(model, warn=warnings.append)
+    for name, values in turned(unseen()).items():
+        feed.push(name, 1000 + np.arange(len(values)) / cart.RATE, values)
+    feed.finish()
+    assert [text.split()[0] for text in warnings if "vedette calibrate" in text] == ["imu", "imu"]
     assert not drifted(
         calibrate(trained, bag).model, turned(cart.signals(SENSORS, OTHER_GROUNDS, 9))
     )

@@ -137,7 +137,7 @@ def _undo_turns(result: Calibrated, recording: Recording) -> tuple[Recording, li
                 f"{np.linalg.norm(vector):.0f} degrees about {_axis(vector)}"
             )
         if finding.free_axis is not None:
-            outcome = "either gives much the same labels"
+            outcome = "the model makes much the same of either"
             if rotation is None:
                 outcome, unsettled = "so it was not turned back", unsettled + finding.sensors
             result.warnings.append(

@@ -29,7 +29,7 @@ _WINDOWS, _BLOCKS = 192, 16
 _RIGHT_ANGLES = Rotation.create_group("O")
 # No rotation is more than 45 degrees from one of these.
 _STARTS = [*_RIGHT_ANGLES, *Rotation.create_group("I")]
-_REFINED, _STEPS = 4, (20, 10, 5)
+_REFINED, _STEPS = 4, (20, 8)
 _APART = np.radians(45)
 _LEAST_REPORT = 0.02
 # In nats a window: what a rotation must gain, and what is too little to tell two apart.
@@ -124,6 +124,8 @@ class _Search:
         for start in sorted(_STARTS, key=cost):
             if len(starts) < _REFINED and all(_angle(start, one) > _APART for one in starts):
                 starts.append(start)
+        if starts[0].magnitude() < 1e-6:  # Then only a small turn is left to look for.
+            del starts[1:]
         found = [self.refine(group, start) for start in starts]
         best = min(found, key=cost)
         tolerance = min(self.model.rig.sensors[name].mount_tolerance for name in group)

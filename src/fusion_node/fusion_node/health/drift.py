@@ -30,6 +30,11 @@ _LOOKS = 90
 _REMOTE_MISFIT, _REMOTE_DISTANCE = 2.0, 0.75
 
 
+def drift_warning(sensor: str) -> str:
+    """What a user is told of a sensor that has drifted."""
+    return f"{sensor} has drifted: {DRIFT_ADVICE}"
+
+
 class _ClusterDistances:
     def __init__(self, model: FusionModel) -> None:
         self._scale, self._cameras = model.arrays["statistic_scale"], camera_mask(model)

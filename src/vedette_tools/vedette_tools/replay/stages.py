@@ -19,7 +19,9 @@ class Stages(FanIn[Decision]):
 
     def __init__(self, model: FusionModel, rig: Rig, device: str) -> None:
         self.generators = {name: Generator(model, rig, name, device) for name in rig.sensors}
-        super().__init__(self.generators.values(), Fusion(model, rig))
+        fusion = Fusion(model, rig)
+        super().__init__(self.generators.values(), fusion)
+        self.drift = fusion.drift
         # Asking every stage costs more than buffering a sample, so the answer is kept.
         self._quiet_until = -1
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from threadpoolctl import ThreadpoolController
 
 from fusion_node.decision.events import EventTracker
-from fusion_node.health.drift import DRIFT_ADVICE
+from fusion_node.health.drift import drift_warning
 from fusion_node.model import FusionModel
 from fusion_node.offline.pipeline import Pipeline
 from fusion_node.records import Decision, Event
@@ -101,8 +101,7 @@ class Replayer:
             f"{path}: {name} is invalid in {windows} of {count} windows: {reasons[name]}"
             for name, windows in invalid.items()
         ]
-        drifted = sorted(self._pipeline.drifted)
-        self.warnings += [f"{name} has drifted: {DRIFT_ADVICE}" for name in drifted]
+        self.warnings += map(drift_warning, sorted(self._pipeline.drifted))
 
     def _on_one_thread(
         self, decisions: Iterator[tuple[int, Decision]]

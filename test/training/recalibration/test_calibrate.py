@@ -130,6 +130,7 @@ def test_it_says_when_the_bags_show_too_little(trained, record, calibrate, tmp_p
         calibrate(trained, record(cart.signals(SENSORS, GROUNDS[:5], 7)))
     (tmp_path / "new.mcap").unlink()
     result = calibrate(trained, record(cart.signals(SENSORS, 0 * GROUNDS, 7)))
+    assert result.model.rig.sensors["imu"].reading.turn is None
     assert any("too little of" in text and "cobbles" in text for text in result.warnings)
     assert accuracy(result.model, unseen()) >= accuracy(FusionModel.load(trained), unseen()) - 0.02
 

@@ -35,6 +35,8 @@ _LEAST_REPORT = 0.02
 # In nats a window: what a rotation must gain, and what is too little to tell two apart.
 _CLEAR_GAIN, _NO_GAIN = 0.5, 0.1
 _SAME_CLASSES = 0.8
+# Some turn always suits one or two classes better. With so few, the sensor must also be remote.
+_FEWEST_CLASSES, _SOME = 3, 0.05
 
 
 @dataclass
@@ -59,7 +61,7 @@ class _Search:
 
     def __post_init__(self) -> None:
         self._readings = self.recording.readings.only(self.rows)
-        self._distances = Remoteness(self.model).distances
+        self._remoteness = Remoteness(self.model)
         self._tables = {
             name: Turntable(self.model, self.recording, name) for name in self.recording.mounted
         }
@@ -69,7 +71,7 @@ class _Search:
     def _evidence(self, readings: Readings) -> Floats:
         misfit = readings.misfit
         if not misfit.size:
-            misfit = 4 * self._distances(readings)[..., None]
+            misfit = 4 * self._remoteness.distances(readings)[..., None]
         evidence = -2 * np.log1p(np.square(misfit) / 2)
         if self.model.rig.classes:
             reports = sensor_probabilities(self.model.arrays, readings.hidden)
@@ -115,6 +117,11 @@ class _Search:
         blocks = [part.mean() for part in np.array_split(losses, min(_BLOCKS, len(losses)))]
         return bool(losses.mean() > max(by, 2 * np.std(blocks) / np.sqrt(len(blocks))))
 
+    def is_remote(self, name: str) -> bool:
+        at = self._tables[name].index
+        own = self._remoteness.of(self._readings)[self._readings.status[:, at] == OK, at]
+        return bool(2 * np.sum(own > 1) > len(own))
+
     def find(self, group: list[str]) -> Finding:
         def cost(rotation: Rotation) -> float:
             return self.costs(group, rotation).mean()
@@ -141,12 +148,13 @@ class _Search:
         chosen = min(square, key=cost, default=best)
         as_good = [one for one in square if not self.is_worse(group, one, chosen, _NO_GAIN)]
         chosen = min(as_good, key=lambda one: (round(one.magnitude(), 3), cost(one)), default=best)
-        if not chosen.magnitude():
+        classes = self.joint(group, chosen).argmax(1)
+        is_varied = np.sum(np.bincount(classes) > _SOME * len(classes)) >= _FEWEST_CLASSES
+        if not chosen.magnitude() or not (is_varied or any(map(self.is_remote, group))):
             return Finding(group)
         rivals = [one for one in tied if _angle(one, chosen) > _APART]
         if not rivals:
             return Finding(group, chosen, looks_turned=True)
-        classes = self.joint(group, chosen).argmax(1)
         alike = min(np.mean(self.joint(group, one).argmax(1) == classes) for one in rivals)
         axis = (chosen.inv() * min(rivals, key=cost)).as_rotvec()
         known = alike >= _SAME_CLASSES

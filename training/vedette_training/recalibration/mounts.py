@@ -24,6 +24,7 @@ from vedette_core.config.readings import Reading, Turn
 from vedette_core.config.rig import Sensor
 from vedette_training.fusion.data.store import evenly
 from vedette_training.recalibration.recording import Mounted, Recording, Turntable
+from vedette_training.recalibration.screening import MOST_FAULTY
 
 _WINDOWS, _BLOCKS = 192, 16
 _RIGHT_ANGLES = Rotation.create_group("O")
@@ -120,7 +121,9 @@ class _Search:
     def is_remote(self, name: str) -> bool:
         at = self._tables[name].index
         own = self._remoteness.of(self._readings)[self._readings.status[:, at] == OK, at]
-        return bool(2 * np.sum(own > 1) > len(own))
+        # With no classes, some postures stay healthy after a turn, and little else is remote.
+        share = 0.5 if self.model.rig.classes else MOST_FAULTY
+        return bool(np.sum(own > 1) > share * len(own))
 
     def find(self, group: list[str]) -> Finding:
         def cost(rotation: Rotation) -> float:

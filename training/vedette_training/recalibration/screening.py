@@ -17,7 +17,7 @@ from vedette_training.recalibration.recording import Recording
 
 _FEWEST_SECONDS, _FEWEST_WINDOWS = 60, 30
 # Healthy runs had a named fault in up to 4% of their windows, and broken ones in 24% or more.
-_MOST_FAULTY = 0.2
+MOST_FAULTY = 0.2
 _LASTING_SECONDS = 10
 # What a healthy sensor shows in a new place.
 _NO_FAULTS = (Cause.UNFAMILIAR, Cause.NEW_SCENE, Cause.MOVED)
@@ -49,7 +49,7 @@ def healthy_windows(
     faulty = _faulty(verdicts)
     if not rig.classes:  # Another site or unit may read a steady amount more, and be sound.
         levelled = _faulty(Decider(model).weigh(at_trained_levels(model, recording.readings)))
-        shifted = (faulty.mean(0) > _MOST_FAULTY) & (levelled.mean(0) <= _MOST_FAULTY)
+        shifted = (faulty.mean(0) > MOST_FAULTY) & (levelled.mean(0) <= MOST_FAULTY)
         faulty = np.where(shifted, levelled, faulty)
         warnings += [
             f"{name} reads at another level than in training, which now counts as healthy"
@@ -59,7 +59,7 @@ def healthy_windows(
         if not faulty[:, at].any():
             continue
         reason = REASONS[Cause(int(np.bincount(verdicts.causes[faulty[:, at], at]).argmax()))]
-        if (share := faulty[:, at].sum() / healthy[:, at].sum()) > _MOST_FAULTY:
+        if (share := faulty[:, at].sum() / healthy[:, at].sum()) > MOST_FAULTY:
             raise VedetteError(
                 f"{name} looks broken in {share:.0%} of the bags' windows ({reason}), so nothing "
                 f"was learnt; {_REMEDY}. If it is sound, it is too unlike the one in training: "

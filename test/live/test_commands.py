@@ -243,7 +243,7 @@ def test_doctor_names_each_fault_and_its_fix(demo, tmp_path):
     until(lambda: output.publish(Imu()) or doctor.poll() is not None)
     assert doctor.returncode == 1
     for finding in (
-        r"model: .*sensors is .* train again",
+        r"model: .*sensors is .*calibrate --rig",
         r"camera: it comes at [45][\d.]* Hz, and the rig says 30",
         r"geophone: its stamps are [67]\.\d+ s ahead of the clock.*`offset: -?0\.\d+`",
         r"microphone: nothing publishes .* did you mean '/microphone/samples'",

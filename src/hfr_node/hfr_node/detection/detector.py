@@ -27,7 +27,7 @@ _FOLLOWED = 0.5
 MAX_FACES = 64
 CROWDED = f"only {MAX_FACES} faces are taken from an image, and there may be more"
 _TRIAL_TURNS = range(0, 360, 60)
-_ROLL_REFINEMENTS = 2
+_MOST_ROLL_REFINEMENTS, _SETTLED_DEGREES = 6, 1.5
 
 
 class Detector:
@@ -67,10 +67,15 @@ class Detector:
         if not best or best.score < _accepted(frame):
             return start
         # Landmarks understate a lean, so the rest of it shows once the face is turned back.
-        for _ in range(_ROLL_REFINEMENTS):
-            closer = self._refine(frame, best, tilt(best.landmarks))
-            best = closer if closer and closer.score >= _accepted(frame) else best
-        return tilt(best.landmarks)
+        lean = tilt(best.landmarks)
+        for _ in range(_MOST_ROLL_REFINEMENTS):
+            closer = self._refine(frame, best, lean)
+            if not closer or closer.score < _accepted(frame):
+                break
+            best, before, lean = closer, lean, tilt(closer.landmarks)
+            if abs(lean - before) < _SETTLED_DEGREES:
+                break
+        return lean
 
     def _scan(self, frame: Frame) -> list[Detection]:
         is_thermal = frame.modality == "thermal"

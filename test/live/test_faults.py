@@ -173,7 +173,8 @@ def test_a_camera_frozen_for_a_shutter_correction_latches_no_fault(site):
 def test_a_camera_frozen_for_half_a_minute_fails_once_and_recovers_once(site):
     known = end_probation(site)
     assert site.play(30, camera=frozen())[-1].sensors["camera"].state == "damaged"
-    site.play(6)
+    assert site.play(6)[-1].sensors["camera"].state == "ok"
+    end_probation(site)  # A false alarm in some earlier scene may have lengthened it.
     assert sensor_events(site.events[known:], "camera") == ["sensor_failed", "sensor_recovered"]
 
 

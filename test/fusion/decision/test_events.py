@@ -63,6 +63,11 @@ def test_each_relapse_doubles_the_time_to_recover_and_a_long_calm_forgets_it():
     assert waits(calm=130) == [3, 3, 3]
 
 
+def test_rare_false_alarms_do_not_keep_a_mended_sensor_failed():
+    found = events(states="." + "ddddd." * 8 + ("." * 50 + "d") * 6)
+    assert [kind for _, kind, _ in found] == ["sensor_failed", "sensor_recovered"]
+
+
 @given(st.lists(st.tuples(st.sampled_from("ds"), st.integers(1, 9), st.integers(1, 10))))
 def test_an_intermittent_fault_cannot_flap(spells):
     states = "." + "".join(fault * broken + "." * working for fault, broken, working in spells * 5)

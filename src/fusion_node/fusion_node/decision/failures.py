@@ -1,6 +1,7 @@
 """Follows a sensor's state from window to window, and says when it fails and recovers."""
 
 import math
+from collections import deque
 
 from fusion_node.records import SensorHealth
 from vedette_core.config.rig import Rig
@@ -13,6 +14,8 @@ _START_UP = 5
 _LONGEST_PROBATION = 60
 # A window counts toward an earlier recovery only if it is clearly healthy.
 _CLEAN_DAMAGE = 0.25
+# Of that time, since a healthy sensor has a false alarm now and then.
+_WORKING_SHARE = 0.95
 
 
 class FailureTracker:
@@ -26,6 +29,7 @@ class FailureTracker:
         self._longest = max(math.ceil(_LONGEST_PROBATION / rig.hop), rig.hysteresis)
         self._start_up = math.ceil((rig.window + _START_UP) / rig.hop)
         self._works, self._run, self._clean, self._probation = True, 0, 0, 0
+        self._since_failure: deque[bool] = deque(maxlen=self._longest)
         self.failed = False
 
     def changes(self, health: SensorHealth) -> bool:
@@ -42,11 +46,16 @@ class FailureTracker:
         self._run += 1
         doubtful = health.reason or (health.damage or 0) > _CLEAN_DAMAGE
         self._clean = 0 if doubtful or not self._works else self._clean + 1
+        if self.failed:
+            self._since_failure.append(self._works)
         if self._works:
-            settled = self._clean >= self._probation or self._run >= self._longest
+            recent = self._since_failure
+            steady = len(recent) == self._longest and sum(recent) >= _WORKING_SHARE * len(recent)
+            settled = self._clean >= self._probation or steady
         else:
             settled = self._run >= (self._hold_damage if state == "damaged" else self._hold)
         if self._works != self.failed or not settled:
             return False
         self.failed = not self._works
+        self._since_failure.clear()
         return True

@@ -159,7 +159,7 @@ def sensor_events(events, sensor):
 
 def end_probation(site):
     """Earlier tests' faults count as relapses until the sensor has worked for a minute."""
-    site.play(62)
+    site.play(66)
     return len(site.events)
 
 

@@ -39,7 +39,9 @@ def model_of(*classes):
     own = EventCalibration(threshold=0.55, false_peaks=(0.9, 0.8, 0.7, 0.6), hours=0.5)
     events = dict.fromkeys(classes, own)
     keys = {"recipe": "default", "as_published": False, "finds_damage": True, "hidden_size": 1}
-    return FusionModel("", Rig(), Calibration(**keys, sensors={}, events=events), {}, {}, {})
+    return FusionModel(
+        "", Rig(classes=["a", "b"]), Calibration(**keys, sensors={}, events=events), {}, {}, {}
+    )
 
 
 def test_the_classes_share_the_rigs_budget_and_without_one_take_the_best_f1():

@@ -57,7 +57,9 @@ def test_two_things_give_two_tracks():
 
 def test_a_thermal_cameras_units_do_not_change_the_description():
     frames = film(SCENE, 10)
-    plain, raw = (describe(tracks_in(one)[0][0]) for one in (frames, frames * np.uint16(4) + 7000))
+    plain, raw = (
+        describe(tracks_in(one)[0][0]) for one in (frames, frames.astype("u2") * 4 + 7000)
+    )
     assert raw == pytest.approx(plain, abs=0.1)
 
 

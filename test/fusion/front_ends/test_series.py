@@ -29,9 +29,11 @@ def test_missing_samples_are_mirrored_and_the_newest_stay_last():
 
 @given(st.floats(0.55, 0.85), st.integers(0, 99))
 def test_a_lossy_sensor_keeps_its_pitch(share, seed):
-    came = np.flatnonzero(np.random.default_rng(seed).random(400) < share)
+    came = np.random.default_rng(seed).random(400) < share
+    came[::4] = True  # A longer gap is spliced.
+    came = np.flatnonzero(came)
     held = hold_across_gaps(tone(20, 400)[came], np.diff(came).astype(float))
-    assert np.abs(np.fft.rfft(held[:, 0], 400)).argmax() == pytest.approx(20, abs=3)
+    assert np.abs(np.fft.rfft(held[:, 0], 400)).argmax() == 20
 
 
 def test_a_slow_sensor_keeps_its_pitch_and_a_long_gap_is_not_held():

@@ -43,6 +43,10 @@ def run(vedette, tmp_path):
         {"marks": MARKS.replace("Deep snow", '"Deep snow"').replace(",", "  ")},
         {"marks": MARKS.replace("0.5", "0:00.5").replace("\n1", "\n001.0")},
         {"keys": "files: marks.txt, placeholders: {run: 1}, start: 2, end: 3, label: 4"},
+        {
+            "marks": "My marks\n\n" + MARKS.replace("what\n", "what\n-,s,s,-\n"),
+            "keys": "files: marks.txt, placeholders: {run: 1}, start: 2, end: 3, label: 4",
+        },
         {"start": 1_709_294_400},
         {"start": 900, "marks": "run,from,to,what\n1,900.5,902,ice\n1,902,903.25,deep_snow"},
         {

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from vedette_core.config.rig import Rig
@@ -119,14 +120,19 @@ def _read(
     def has_times(cells: list[str]) -> bool:
         return len(cells) > max(places) and all(re.search(r"\d", cells[at]) for at in places[:2])
 
+    def is_title(cells: list[str]) -> bool:
+        return not any(re.search(r"\d", cells[at]) for at in places[:2] if at < len(cells))
+
     refuse_rows_above(file, text, header, has_times)
     table = dict(rows_after(file, text, header))
     skipped = [line for line, cells in table.items() if is_comment(cells[0])]
     left_out = [line for line in skipped if has_times(table[line])]
     warnings += rows_warning(file, left_out, "commented out with #, so not used")
     lines = sorted(table.keys() - skipped)
-    if lines and not named and not re.search(r"\d", "".join(table[lines[0]])):
-        skipped.append(lines.pop(0))  # A header.
+    titles = [] if named else list(takewhile(lambda line: is_title(table[line]), lines))
+    numbered = [line for line in titles if re.search(r"\d", "".join(table[line]))]
+    warnings += rows_warning(file, numbered, "taken for a title, since it has no times")
+    skipped, lines = skipped + titles, lines[len(titles) :]
     if not lines:
         return
     for line in lines:

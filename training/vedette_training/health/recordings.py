@@ -80,6 +80,5 @@ def read_recordings(
             notes.append(f"{path} is too short for a window")
     if not any((part.status == OK).any() for part in parts):
         raise VedetteError(f"no usable window to train on: {(notes or ['record for longer'])[0]}")
-    columns = zip(*(vars(part).values() for part in parts), strict=True)
-    readings = Readings(*map(np.concatenate, columns))
+    readings = Readings.joined(parts)
     return Recordings(paths, readings, np.array(bags), np.array(seconds), fingerprints, notes)

@@ -100,10 +100,9 @@ def read_bags(model: FusionModel, paths: Sequence[Path]) -> Recording:
             warnings += bag.warnings
     if not parts:
         raise VedetteError("the bags hold no whole window; record a few minutes")
-    columns = {key: np.concatenate([vars(one)[key] for one in parts]) for key in vars(parts[0])}
     mounted = {name: Mounted(*mount, np.array(samples[name])) for name, mount in mounts.items()}
     return Recording(
-        Readings(**columns), np.array(numbers), np.array(ends), mounted, troubles, warnings
+        Readings.joined(parts), np.array(numbers), np.array(ends), mounted, troubles, warnings
     )
 
 

@@ -12,10 +12,10 @@ _SHUTTER = 3
 _START_UP = 5
 # However often it has relapsed, a sensor that works for this many seconds has recovered.
 _LONGEST_PROBATION = 60
-# A window counts toward an earlier recovery only if it is clearly healthy.
-_CLEAN_DAMAGE = 0.25
 # Of that time, since a healthy sensor has a false alarm now and then.
 _WORKING_SHARE = 0.95
+# A window counts toward an earlier recovery only if it is clearly healthy.
+_CLEAN_DAMAGE = 0.25
 
 
 class FailureTracker:

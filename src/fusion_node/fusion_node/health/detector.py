@@ -62,14 +62,17 @@ class DamageDetector:
             [bool(one and one.class_ids is not None) for one in readings]
         )
 
+    def distances(self, hidden: Floats, signature: Floats) -> Floats:
+        """To the nearest healthy cluster, as a share of the distance that means damage."""
+        points = cluster_points(hidden, signature, self._scale, self._cameras)
+        return self._healthy.distance(points) / self._distance_limit
+
     def assess(self, hidden: Floats, signature: Floats, present: Bools) -> tuple[Floats, Ints]:
         """Each signal's suspicion, from 0 to 1, and the `Cause` to give if it is suspect."""
-        points = cluster_points(hidden, signature, self._scale, self._cameras)
-        distance = self._healthy.distance(points)
         logits = signature[..., : len(self._causes)]
         log_odds = np.maximum(
             _DIAGNOSIS_SHARPNESS * (fault_log_odds(logits) - self._diagnosis_limit),
-            _DISTANCE_SHARPNESS * np.log(distance / self._distance_limit + 1e-9),
+            _DISTANCE_SHARPNESS * np.log(self.distances(hidden, signature) + 1e-9),
         )
         causes = self._causes[logits.argmax(2)]
         if self._is_object_detector.any():

@@ -11,8 +11,7 @@ from itertools import compress
 
 import numpy as np
 
-from fusion_node.health.clusters import Clusters
-from fusion_node.health.detector import camera_mask, cluster_points
+from fusion_node.health.detector import DamageDetector
 from fusion_node.health.unlabelled_rule import UnlabelledRule
 from fusion_node.hidden_space.readings import Readings
 from fusion_node.model import FusionModel
@@ -35,29 +34,17 @@ def drift_warning(sensor: str) -> str:
     return f"{sensor} has drifted: {DRIFT_ADVICE}"
 
 
-class _ClusterDistances:
-    def __init__(self, model: FusionModel) -> None:
-        self._scale, self._cameras = model.arrays["statistic_scale"], camera_mask(model)
-        self._healthy = Clusters(model.arrays["healthy_clusters"])
-        sensors = model.calibration.sensors.values()
-        self._distance_limit = np.array([sensor.distance_limit for sensor in sensors])
-
-    def distances(self, readings: Readings) -> Floats:
-        points = cluster_points(readings.hidden, readings.signature, self._scale, self._cameras)
-        return self._healthy.distance(points) / self._distance_limit
-
-
 class Remoteness:
     """How far windows lie from training's. Arrays are (windows, sensors)."""
 
     def __init__(self, model: FusionModel) -> None:
-        self._distances = (
-            _ClusterDistances(model) if model.rig.classes else UnlabelledRule(model)
-        ).distances
+        self._judge = DamageDetector(model) if model.rig.classes else UnlabelledRule(model)
 
     def distances(self, readings: Readings) -> Floats:
         """To the nearest healthy cluster, as a share of the distance that means damage."""
-        return self._distances(readings)
+        if isinstance(self._judge, UnlabelledRule):
+            return self._judge.distances(readings)
+        return self._judge.distances(readings.hidden, readings.signature)
 
     def of(self, readings: Readings) -> Floats:
         """Over 1 where a window is far from every cluster, or from every class."""

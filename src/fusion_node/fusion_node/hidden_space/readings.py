@@ -37,6 +37,11 @@ class Readings:
         return Readings(**{name: column[rows] for name, column in vars(self).items()})
 
     @classmethod
+    def joined(cls, parts: Sequence["Readings"]) -> "Readings":
+        """The windows of these readings, end to end."""
+        return cls(*map(np.concatenate, zip(*(vars(one).values() for one in parts), strict=True)))
+
+    @classmethod
     def from_frames(cls, frames: Sequence[Frame], model: FusionModel) -> "Readings":
         """The estimates that `model`'s generators made, a row for each frame."""
         calibration = model.calibration

@@ -15,20 +15,20 @@ _BATCH = 64
 
 
 class Pipeline:
-    """A model's encoders, loaded once for any number of recordings.
+    """A model's front ends and encoders, loaded once for any number of recordings.
 
     `drifted` names the sensors that drifted at some time in the latest one.
     """
 
     def __init__(self, model: FusionModel, rig: Rig, device: str = "cpu") -> None:
         self._model, self._rig = model, rig
+        self._front_ends = {name: model.front_end(name) for name in rig.sensors}
         self._encoders = [Encoder(model, name, device) for name in rig.sensors]
         self.drifted: set[str] = set()
 
     def decisions(self, messages: Iterable[tuple[str, int, Any]]) -> Iterator[tuple[int, Decision]]:
         """A recording's (topic, log time, message) as (log time, decision), from a clean state."""
-        front_ends = {name: self._model.front_end(name) for name in self._rig.sensors}
-        frames = RigWindows(self._rig, front_ends).frames(messages)
+        frames = RigWindows(self._rig, self._front_ends).frames(messages)
         decider = RigDecider(self._model, self._rig)
         self.drifted = decider.drift.ever_drifted
         while batch := list(islice(frames, _BATCH)):

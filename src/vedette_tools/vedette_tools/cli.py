@@ -17,7 +17,7 @@ VERBS = {
     "inspect": ("inspect", "Describe a bag, and start a rig or labels from it."),
     "import": ("import_csv", "Turn tables, sounds and videos into bags."),
     "simulate": ("simulate", "Write simulated bags with their rig and labels."),
-    "train": ("train", "Train a fusion model on labelled bags."),
+    "train": ("train", "Learn the sensors' health, or classes too."),
     "calibrate": ("calibrate", "Fit a model to a changed robot, with no labels."),
     "replay": ("replay", "Run bags through a model and save its decisions."),
     "evaluate": ("evaluate", "Report how a model holds up when sensors fail."),

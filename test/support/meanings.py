@@ -7,7 +7,7 @@ from fusion_node.offline.playback import run_until
 from fusion_node.windowing.windows import Windower
 from vedette_core.bags import new_header, new_message
 from vedette_core.config.rig import DETECTIONS, POINT_CLOUD, Rig, Sensor
-from vedette_core.messages.learning import learn_reading
+from vedette_core.messages.learning.reading import learn_reading
 from vedette_core.messages.samples import sample_reader
 from vedette_core.units import SECOND, to_ns
 

@@ -20,7 +20,7 @@ from vedette_core.config.rig import Rig, Sensor, load_rig
 from vedette_core.errors import MessageError, VedetteError
 from vedette_core.launch.programs import require_ros
 from vedette_core.messages.clouds import check_view
-from vedette_core.messages.learning import learn_reading
+from vedette_core.messages.learning.reading import learn_reading
 from vedette_core.messages.loss import LossCounter
 from vedette_core.messages.samples import (
     OtherPublisherError,

@@ -20,7 +20,7 @@ from vedette_core.config.video import is_video_type, video_problem
 from vedette_core.errors import MessageError
 from vedette_core.messages.audio import locate_samples
 from vedette_core.messages.fields import Joint, as_numbers, follow, resolve, usual_fields
-from vedette_core.messages.learning import learn_reading
+from vedette_core.messages.learning.reading import learn_reading
 from vedette_core.messages.ranges import learn_ranger
 from vedette_core.messages.samples import sample_reader
 from vedette_core.names import fold, printable

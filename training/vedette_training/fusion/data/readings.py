@@ -8,7 +8,7 @@ from typing import Any
 from vedette_core.bags import Bag
 from vedette_core.config.rig import Rig, Sensor
 from vedette_core.errors import MessageError, VedetteError
-from vedette_core.messages.learning import learn_reading
+from vedette_core.messages.learning.reading import learn_reading
 
 
 def learn_readings(rig: Rig, bags: Sequence[Path]) -> tuple[Rig, list[str]]:

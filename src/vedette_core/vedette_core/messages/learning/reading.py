@@ -14,10 +14,10 @@ from vedette_core.config.rig import DETECTIONS, POINT_CLOUD, Sensor
 from vedette_core.errors import MessageError
 from vedette_core.messages.clouds import learn_cloud, read_points
 from vedette_core.messages.detections import learn_class_ids, read_detections
-from vedette_core.messages.meanings import Channel, find_channels
+from vedette_core.messages.learning.meanings import Channel, find_channels
+from vedette_core.messages.learning.treatments import choose_treatments
 from vedette_core.messages.ranges import learn_ranger, mend_ranges
 from vedette_core.messages.samples import check_publisher, field_paths, sample_reader
-from vedette_core.messages.treatments import choose_treatments
 from vedette_core.messages.validity import DisownedError, find_markers, marker_check
 
 # Each call gives the sensor's messages, recording by recording.

@@ -8,7 +8,7 @@ from vedette_core.config.field_paths import is_under, parse_field
 from vedette_core.config.readings import Angle, Blank, Change, Reading, Rotation
 from vedette_core.config.rig import Sensor
 from vedette_core.errors import MessageError
-from vedette_core.messages.meanings import TURN, Channel, find_quaternions
+from vedette_core.messages.learning.meanings import TURN, Channel, find_quaternions
 
 # A field that is NaN less often than this in training is NaN by a fault. So is a whole message.
 _HABITUALLY_BLANK, _HABITUALLY_EMPTY = 0.01, 0.05
